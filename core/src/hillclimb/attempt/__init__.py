@@ -1,0 +1,1 @@
+"""One attempt, from a prompt to a score. Knows no journal and no selector."""

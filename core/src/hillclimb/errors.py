@@ -1,0 +1,46 @@
+"""Errors that reach a user. Each message names the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HillclimbError(Exception):
+    """Something went wrong that the message explains, so no traceback is shown."""
+
+    exit_status = 1
+
+
+class ConfigError(HillclimbError, ValueError):
+    """Wrong usage, settings or problem files."""
+
+    exit_status = 2
+
+
+class JournalError(HillclimbError):
+    """The journal is damaged, locked, from a newer version or cannot be written."""
+
+
+class PluginError(HillclimbError):
+    """A plugin raised an exception or broke a rule."""
+
+
+class AgentUnavailable(HillclimbError):
+    """The agent cannot work at all now: the search stops, and the attempt is not used up."""
+
+
+class AttemptFailed(Exception):
+    """The agent produced nothing usable: the attempt is spent, and the search goes on."""
+
+
+class WorkerLost(Exception):
+    """The worker that held a job died, and nothing is known of the job's outcome."""
+
+
+class Cancelled(BaseException):
+    """The search is stopping now. Not an `Exception`, so that no agent swallows it."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, with a space before it; or nothing."""
+    nearest = get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

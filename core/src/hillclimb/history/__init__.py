@@ -1,0 +1,1 @@
+"""Candidates, the events that make them, and the journal that holds both."""

@@ -1,0 +1,1 @@
+"""Problem folders, solutions and result files."""

@@ -1,0 +1,1 @@
+"""Where the next attempt starts: the schedule, selectors and what they may see."""

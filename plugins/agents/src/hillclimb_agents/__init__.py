@@ -1,0 +1,1 @@
+"""Claude Code, Codex and OpenAI-compatible models as hillclimb agents."""

@@ -1,0 +1,1 @@
+"""The hillclimb selector that builds on the best candidate."""

@@ -1,0 +1,1 @@
+"""Run hillclimb attempts on a Dask cluster."""

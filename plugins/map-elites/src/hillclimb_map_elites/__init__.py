@@ -1,0 +1,1 @@
+"""MAP-Elites with islands for hillclimb, and its feature dimensions."""

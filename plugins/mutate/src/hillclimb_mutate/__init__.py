@@ -1,0 +1,1 @@
+"""A hillclimb agent that needs no model: genetic programming on Python source."""

@@ -1,0 +1,1 @@
+"""The adaptive selector for hillclimb, and the published selection rules."""
