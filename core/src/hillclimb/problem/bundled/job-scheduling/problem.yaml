@@ -1,0 +1,6 @@
+metric: weighted tardiness
+higher_is_better: false
+baseline: baseline.py
+run: run.py
+score: score.py
+time_limit_s: 5
