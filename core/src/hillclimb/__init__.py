@@ -1,0 +1,21 @@
+"""Search for better programs. Plugins import `hillclimb.sdk`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hillclimb.api import Result, climb
+    from hillclimb.errors import HillclimbError
+    from hillclimb.search import Search
+
+__version__ = "0.1.0"
+__all__ = ["HillclimbError", "Result", "Search", "climb"]
+
+_HOMES = {"HillclimbError": "errors", "Result": "api", "Search": "search", "climb": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that `--help` does not wait for pydantic.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hillclimb' has no attribute {name!r}")
+    return getattr(import_module(f"hillclimb.{_HOMES[name]}"), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from traceback import format_exception
 
 
 class HillclimbError(Exception):
@@ -22,6 +23,12 @@ class JournalError(HillclimbError):
 
 class PluginError(HillclimbError):
     """A plugin raised an exception or broke a rule."""
+
+    @classmethod
+    def raised_by(cls, plugin: str, error: BaseException) -> "PluginError":
+        """The plugin's name with its traceback, which is what its author needs."""
+        trace = "".join(format_exception(error)).rstrip()
+        return cls(f"The plugin {plugin} raised {type(error).__name__}: {error}\n\n{trace}")
 
 
 class AgentUnavailable(HillclimbError):

@@ -1,0 +1,3 @@
+from hillclimb.cli import main
+
+main()

@@ -1,0 +1,235 @@
+"""A run's events in memory, or in `journal.jsonl` with one writer and any number of readers."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from weakref import finalize
+
+import msgspec
+
+from hillclimb.errors import ConfigError, JournalError
+from hillclimb.history import events
+from hillclimb.history.files import Files, as_event, stays_inside, text_of
+from hillclimb.history.run import Run
+
+JOURNAL = "journal.jsonl"
+
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[events.AnyEvent] = msgspec.json.Decoder(events.AnyEvent)
+
+
+class Store:
+    """A run whose new events are kept in memory only."""
+
+    run_dir: Path | None = None
+
+    def __init__(self, started: events.Started) -> None:
+        # A file's text, or the offset and length of its line.
+        self._files: dict[str, str | tuple[int, int]] = {}
+        self.run = Run(started, self._read_file)
+
+    def append(self, batch: Sequence[events.AnyEvent], *, sync: bool = True) -> None:
+        for event in batch:
+            if isinstance(event, events.File):
+                self._files[event.hash] = text_of(event)
+            else:
+                self.run.apply(event)
+
+    def new_files(self, files: Files) -> tuple[dict[str, str], list[events.File]]:
+        """The files' hashes by path, and the events for the texts that are not stored yet."""
+        if outside := [path for path in files if not stays_inside(path)]:
+            raise ConfigError(f"{outside[0]!r} is not a relative path inside the solution.")
+        stored = {path: as_event(files[path]) for path in sorted(files)}
+        fresh = {event.hash: event for event in stored.values() if event.hash not in self._files}
+        return {path: event.hash for path, event in stored.items()}, list(fresh.values())
+
+    def close(self) -> None:
+        pass
+
+    def _read_file(self, digest: str) -> str:
+        place = self._files[digest]
+        return place if isinstance(place, str) else self._read_line(digest, *place)
+
+    def _read_line(self, digest: str, offset: int, length: int) -> str:
+        raise NotImplementedError
+
+
+class Reader(Store):
+    """A run on disk, as far as it is written. It takes no lock, and never changes the file."""
+
+    run_dir: Path
+
+    def __init__(self, run_dir: str | os.PathLike[str]) -> None:
+        self.run_dir = Path(run_dir).absolute()
+        self._path = self.run_dir / JOURNAL
+        # Held until the last candidate is dropped, because code is read on demand.
+        self._descriptor = _open(self._path, os.O_RDONLY)
+        finalize(self, os.close, self._descriptor)
+        with self._lines(0) as lines:
+            first = next(lines, b"")
+        super().__init__(self._header(first))
+        self._end = len(first)
+        self._line_count = 1
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Takes in the lines written since the last call, and says whether there were any."""
+        before = self._end
+        with self._lines(before) as lines:
+            for line in lines:
+                try:
+                    if not line.isspace():
+                        self._take(_decoder.decode(line), len(line))
+                except (ValueError, LookupError, RecursionError) as error:
+                    if _is_cut_off(line, error, lines):
+                        break
+                    raise self._damaged(self._line_count + 1, error) from None
+                self._end += len(line)
+                self._line_count += line.endswith(b"\n")
+        return self._end > before
+
+    def _take(self, event: events.AnyEvent, length: int) -> None:
+        if isinstance(event, events.File):
+            self._files[event.hash] = (self._end, length)
+            return
+        if isinstance(event, events.Told | events.Written | events.Added):
+            for path, digest in event.code.files.items():
+                if digest not in self._files or not stays_inside(path):
+                    raise ValueError(f"its file {path!r} is not stored in this run")
+        self.run.apply(event)
+
+    def _header(self, line: bytes) -> events.Started:
+        if not line.endswith(b"\n"):
+            raise ConfigError(
+                f"{self.run_dir} was stopped before it recorded anything. Start it with `run`."
+            )
+        try:
+            header = msgspec.json.decode(line.decode("utf-8-sig"), type=dict)
+            version = header.get("format")
+            if isinstance(version, int) and version > events.FORMAT:
+                raise JournalError(
+                    f"{self._path} is in run format version {version}, and this hillclimb reads "
+                    f"up to version {events.FORMAT}. Upgrade hillclimb to open it."
+                )
+            return msgspec.convert(header, events.Started)
+        except (ValueError, RecursionError) as error:
+            raise self._damaged(1, error) from None
+
+    def _read_line(self, digest: str, offset: int, length: int) -> str:
+        with suppress(ValueError):
+            line = os.pread(self._descriptor, length, offset)
+            text = text_of(msgspec.json.decode(line, type=events.File))
+            if as_event(text).hash == digest:
+                return text
+        number = os.pread(self._descriptor, offset, 0).count(b"\n") + 1
+        raise self._damaged(number, "the code does not match its hash")
+
+    def _damaged(self, number: int, cause: object) -> JournalError:
+        detail = f"it refers to the unknown {cause}" if isinstance(cause, KeyError) else cause
+        return JournalError(
+            f"{self._path}:{number}: line {number} is damaged ({detail}). Restore the file from "
+            f"a copy, or keep only the lines before it to go on from there."
+        )
+
+    @contextmanager
+    def _lines(self, offset: int) -> Iterator[Iterator[bytes]]:
+        with os.fdopen(self._descriptor, "rb", 1 << 20, closefd=False) as file:
+            file.seek(offset)
+            yield file
+
+
+class Writer(Reader):
+    """The one writer of a run. Its lock dies with its process."""
+
+    def __init__(
+        self, run_dir: str | os.PathLike[str], opening: Sequence[events.Event] = ()
+    ) -> None:
+        """Opens a run or, given its first events, creates it."""
+        self._path = Path(run_dir).absolute() / JOURNAL
+        self._output = _open(self._path, os.O_RDWR | os.O_APPEND | (os.O_CREAT if opening else 0))
+        self._unlock = finalize(self, os.close, self._output)
+        try:
+            self._lock()
+            if opening:
+                self._create(opening)
+            super().__init__(run_dir)
+            os.ftruncate(self._output, self._end)  # drops a cut-off last line
+            if os.pread(self._output, 1, self._end - 1) != b"\n":
+                self._write(b"\n", sync=True)
+                self._end += 1
+        except BaseException:
+            self.close()
+            raise
+
+    def append(self, batch: Sequence[events.AnyEvent], *, sync: bool = True) -> None:
+        """Events are on disk before anything can act on them."""
+        if not self._unlock.alive:
+            raise JournalError("This search is closed. Go on with Search.open(run_dir).")
+        lines = [_encoder.encode(event) + b"\n" for event in batch]
+        self._write(b"".join(lines), sync=sync)
+        for event, line in zip(batch, lines, strict=True):
+            self._take(event, len(line))
+            self._end += len(line)
+
+    def close(self) -> None:
+        self._unlock()
+
+    def _lock(self) -> None:
+        try:
+            fcntl.flock(self._output, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise JournalError(
+                f"{self._path.parent} is locked: another search is already running in it. "
+                f"Wait for it or stop it; `show` and `watch` work meanwhile."
+            ) from None
+
+    def _create(self, opening: Sequence[events.Event]) -> None:
+        with self._path.open("rb") as existing:
+            if existing.readline().endswith(b"\n"):
+                raise ConfigError(
+                    f"{self._path.parent} already holds a run. Go on with it (`hillclimb resume`, "
+                    f"or Search.open), or choose another folder."
+                )
+        os.ftruncate(self._output, 0)
+        self._end = 0
+        self._write(_encoder.encode_lines(opening), sync=True)
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        os.fsync(folder)  # or a power cut could lose the file's name
+        os.close(folder)
+
+    def _write(self, data: bytes, *, sync: bool) -> None:
+        try:
+            while data:
+                data = data[os.write(self._output, data) :]
+            if sync:
+                os.fsync(self._output)
+        except OSError as error:
+            with suppress(OSError):
+                os.ftruncate(self._output, self._end)
+            raise JournalError(
+                f"Cannot write {self._path}: {error.strerror}. All that was recorded is safe: "
+                f"free some space, then resume."
+            ) from None
+
+
+def _open(path: Path, flags: int) -> int:
+    try:
+        if flags & os.O_CREAT:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        elif not path.is_file():
+            raise ConfigError(
+                f"{path.parent} is not a run: it has no {JOURNAL}. "
+                f"Give the folder that `hillclimb run` printed."
+            )
+        return os.open(path, flags, 0o666)
+    except OSError as error:
+        raise ConfigError(f"Cannot use {path.parent} as a run folder: {error.strerror}.") from None
+
+
+def _is_cut_off(line: bytes, error: Exception, rest: Iterator[bytes]) -> bool:
+    """Only the last line can be, and then it is not JSON at all."""
+    if not line.endswith(b"\n"):
+        return isinstance(error, msgspec.DecodeError | UnicodeError)
+    return type(error) is msgspec.DecodeError and all(later.isspace() for later in rest)

@@ -1,0 +1,47 @@
+"""The hooks. Every call from a search to a selector or a feature goes through one.
+
+A plugin that `plugins` names is asked before the selector: None passes the question on, and a
+wrapper can change any answer. Arguments are passed by name, and must not have defaults.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hillclimb.history.candidate import Candidate
+    from hillclimb.selection.panels import Panel
+    from hillclimb.selection.policy import Selection
+    from hillclimb.selection.state import SearchState
+
+hookspec = pluggy.HookspecMarker("hillclimb")
+hookimpl = pluggy.HookimplMarker("hillclimb")
+
+
+@hookspec
+def hillclimb_sync(state: SearchState) -> None:
+    """Catch up with the journal. Called once before every decision, whichever its kind."""
+
+
+@hookspec(firstresult=True)
+def hillclimb_select(state: SearchState, busy: frozenset[str]) -> Selection | None:
+    """Choose the candidate to build on. If nobody answers, the step is a draft."""
+
+
+@hookspec(firstresult=True)
+def hillclimb_extract_feature(name: str, candidate: Candidate, state: SearchState) -> float | None:
+    """Measure a feature that the verifier did not report. The value is recorded."""
+
+
+@hookspec
+def hillclimb_candidate_finished(candidate: Candidate, state: SearchState) -> None:
+    """A candidate has just been recorded. Not repeated when a run is resumed."""
+
+
+@hookspec
+def hillclimb_panels(state: SearchState) -> Sequence[Panel] | None:
+    """Add views to the page, as data. Called after `hillclimb_sync`, and never by a search."""

@@ -1,0 +1,40 @@
+"""What is left of the budget, by the journal alone."""
+
+from dataclasses import dataclass
+
+from hillclimb.history.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetLeft:
+    """Each amount is None if unlimited. Attempts in flight are already deducted."""
+
+    attempts_left: int | None
+    seconds_left: float | None
+    cost_left: float | None
+    fraction_left: float  # the least of the three shares
+
+    @classmethod
+    def of(cls, run: Run) -> "BudgetLeft":
+        limit = run.limit
+        attempts = seconds = cost = None
+        shares = [1.0]
+        if limit.attempts is not None:
+            attempts = max(0, limit.attempts - run.attempts)
+            shares.append(attempts / limit.attempts)
+        if limit.seconds is not None:
+            seconds = max(0.0, limit.seconds - run.seconds)
+            shares.append(seconds / limit.seconds)
+        if limit.cost_usd is not None:
+            reserved = (len(run.open_steps) - len(run.written)) * (run.dearest_call or 0.0)
+            # Rounded, because ten dimes add up to just under a dollar.
+            cost = max(0.0, round(limit.cost_usd - (run.usage.cost_usd or 0.0) - reserved, 10))
+            shares.append(round(cost / limit.cost_usd, 10))
+        return cls(attempts, seconds, cost, min(shares))
+
+    @property
+    def spent(self) -> str | None:
+        """The budget that has run out, if one has."""
+        if self.attempts_left == 0:
+            return "attempts"
+        return "time" if self.seconds_left == 0 else "cost" if self.cost_left == 0 else None

@@ -1,0 +1,1 @@
+"""Settings: their models, the YAML they are written in, and errors that point at the line."""

@@ -1,0 +1,189 @@
+"""A search's configuration: defaults, then what the run stored, then what the user gives now."""
+
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+
+from hillclimb import registry
+from hillclimb.errors import ConfigError, PluginError
+from hillclimb.history.events import Limit
+from hillclimb.settings.document import Document, canonical
+from hillclimb.settings.model import Configurable, Settings, validate
+
+DEFAULT_ATTEMPTS = 100
+
+Plugin = TypeVar("Plugin", bound=Configurable)
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_PART = r"(\d+\.?\d*|\.\d+)\s*(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)\s*"
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if len(text) < 100 and re.fullmatch(f"(?:{_PART})+", text):
+        return sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_PART, text))
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError("write a time like 90s, 30m or 1h30m") from None
+
+
+def one_or_many(value: Any) -> Any:
+    """A `BeforeValidator` for lists: a lone text is a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
+Id = Annotated[str, AfterValidator(str.strip)]
+
+
+class Budget(Settings):
+    attempts: Annotated[int, Field(gt=0, le=10**9)] | None = None
+    """Attempts to make."""
+    time: Duration | None = None
+    """Time after which no attempt starts: seconds, or `30m`, `1h30m`."""
+    cost_usd: Annotated[float, Field(gt=0)] | None = None
+    """Dollars that the agent may spend."""
+
+    def limit(self, default: Limit) -> Limit:
+        """These totals or, only if none is given, the default."""
+        given = Limit(self.attempts, self.time, self.cost_usd)
+        return default if given == Limit() else given
+
+
+class SelectorParams(Settings):
+    """The schedule's settings. A selector adds its own in a nested `Params` subclass."""
+
+    num_drafts: int = Field(3, ge=0)
+    """Drafts to have before anything is built on."""
+    debug: bool = True
+    """Whether a failing candidate is repaired first."""
+    max_debug_depth: int = Field(3, ge=0)
+    """Failed fixes in a row after which a failure is left."""
+    ensemble: bool = True
+    """Whether the top candidates are combined near the end."""
+    ensemble_reserve_fraction: float = Field(0.2, ge=0, le=1)
+    """The last share of the budget, in which combining starts."""
+    ensemble_top_k: int = Field(3, ge=1)
+    """Distinct candidates in a combination; with fewer than two there is none."""
+    ensemble_max_attempts: int = Field(2, ge=0)
+    """Combinations to try."""
+
+
+class Climber(Settings):
+    selector_policy: Id = "best"
+    """The selector's id."""
+    operator_policy: Id = "greedy"
+    """The id of the operator policy, which writes the prompts."""
+    selector_params: dict[str, Any] = Field(default_factory=dict)
+    """The schedule's settings, and the selector's own."""
+    feature_params: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Settings of feature dimensions, by id."""
+
+
+class AttemptLimits(Settings):
+    agent_time: Duration = 3600
+    """For one call of an agent that runs as a program."""
+    verifier_time: Duration = 1800
+    """For one verifier run. A problem's `time_limit_s` bounds the solution's own run."""
+    memory_mb: int = Field(8192, gt=0)
+    """Memory of a process and all its children."""
+    output_mb: int = Field(1024, gt=0)
+    """What one process may print."""
+    file_mb: int = Field(2048, gt=0)
+    """Any one file that a process writes."""
+    solution_mb: int = Field(16, gt=0)
+    """All the files of one solution."""
+
+
+class Config(Settings):
+    climber: Climber = Field(default_factory=Climber)
+    feature_params: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The same as `climber.feature_params`."""
+    agent: Id = "mutate"
+    """The id of the agent that writes candidates."""
+    agent_params: dict[str, Any] = Field(default_factory=dict)
+    """The agent's settings."""
+    budget: Budget = Field(default_factory=Budget)
+    parallel: int = Field(1, gt=0, le=4096)
+    """Attempts in flight at once."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Fixes every random choice."""
+    plugins: Annotated[list[Id], BeforeValidator(one_or_many)] = Field(default_factory=list)
+    """Ids of wrappers and trackers, in the order that they are asked."""
+    executor: Id = "local"
+    """The id of the executor, which says where attempts run."""
+    executor_params: dict[str, Any] = Field(default_factory=dict)
+    """The executor's settings."""
+    sandbox: bool = True
+    """Whether candidates and agents are contained."""
+    remeasure: bool = True
+    """Whether a would-be best is measured again. Turn it off for a costly, exact verifier."""
+    python: str | None = None
+    """The interpreter for solutions and verifiers, in place of the problem's or our own."""
+    limits: AttemptLimits = Field(default_factory=AttemptLimits)
+
+    _source: Document = PrivateAttr(default_factory=Document)
+
+    @classmethod
+    def resolve(cls, given: Document, stored: Mapping[str, Any] | None = None) -> "Config":
+        """What is given now, on top of what a run has stored."""
+        now = validate(cls, given.data, given).model_dump(exclude_unset=True)
+        before = _without_replaced_settings(dict(stored or {}), now)
+        source = Document(before) | Document(now, given.origins)
+        config = validate(cls, source.data, source)
+        config._source = source
+        return config
+
+    def stored(self) -> dict[str, Any]:
+        """Defaults too, so that a later release's defaults do not change a resumed run."""
+        plain: dict[str, Any] = msgspec.json.decode(self.model_dump_json(fallback=_plain))
+        return plain
+
+    def load(self, kind: str, plugin_id: str, base: type[Plugin], key: str) -> type[Plugin]:
+        """The installed class that the setting `key` names."""
+        try:
+            return registry.load_class(kind, plugin_id, base)
+        except ConfigError as error:
+            origin = self._source.origin(tuple(key.split(".")))
+            raise ConfigError(f"{origin or key}: {error}") from None
+
+    def create(self, plugin: type[Plugin], plugin_id: str, data: Any, key: str) -> Plugin:
+        """An instance with the settings `data`, which stand under `key`."""
+        at = tuple(key.split("."))
+        params = validate(plugin.Params, data, self._source, at=at, plugin_id=plugin_id)
+        try:
+            return plugin.create(params)
+        except ConfigError:
+            raise
+        except Exception as error:
+            raise PluginError.raised_by(plugin_id, error) from error
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _without_replaced_settings(stored: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """A plugin's settings go with it; only the schedule's are handed on to the next selector."""
+
+    def replaced(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
+        return key in old and key in new and canonical(old[key]) != canonical(new[key])
+
+    for kind in ("agent", "executor"):
+        if replaced(stored, now, kind):
+            stored[f"{kind}_params"] = {}
+    climber = stored.get("climber", {})
+    if replaced(climber, now.get("climber", {}), "selector_policy"):
+        params = climber.get("selector_params", {})
+        kept = {key: params[key] for key in params if canonical(key) in SelectorParams.model_fields}
+        stored["climber"] = climber | {"selector_params": kept}
+    return stored
