@@ -1,4 +1,9 @@
-"""Run a program within limits and a sandbox, and leave no process of it behind."""
+"""Run a program within limits and a sandbox, and leave no process of it behind.
+
+`process` turns an `Access` into `rules` and hands the job to a `warden` from the `pool`, a process
+that outlives a killed search just long enough to clean up. There `watch` starts the program under
+`bubblewrap` or `landlock`, holds it to its limits and ends its `tree`.
+"""
 
 from hillclimb.containment.environment import allowed_environment
 from hillclimb.containment.process import find_sandbox, run_process
