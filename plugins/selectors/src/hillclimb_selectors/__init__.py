@@ -1,1 +1,1 @@
-"""The adaptive selector for hillclimb, and the published selection rules."""
+"""The selector `adaptive`, and the published selection rules. One module for each."""
