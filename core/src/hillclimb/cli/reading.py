@@ -1,0 +1,112 @@
+"""The commands that read a run: `show`, `export` and `best`."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from hillclimb.errors import ConfigError, HillclimbError
+from hillclimb.history.store import Reader
+from hillclimb.views import terminal
+from hillclimb.views.export import write_csv, write_jsonl
+from hillclimb.views.summary import estimate, summary
+from hillclimb.views.text import number, printable
+
+run_argument = click.argument("run", type=click.Path(path_type=Path))
+
+
+@click.command()
+@run_argument
+@click.argument("candidate", required=False)
+@click.option("--next", "upcoming", is_flag=True, help="Say what the selector would do now.")
+@click.option("--all", "whole_tree", is_flag=True, help="Draw the whole family tree.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_json: bool) -> None:
+    """Show a run's summary, top candidates and tree, or one CANDIDATE and why it was made.
+
+    CANDIDATE is an id such as c007, or `best`. Nothing is spent, and the run may still be going.
+    """
+    if upcoming and candidate is not None:
+        raise click.UsageError("--next is about the whole run. Leave out the candidate.")
+    reader = Reader(run)
+    answer: object
+    if upcoming:
+        from hillclimb.views.selector import describe_next, next_step
+
+        step = next_step(reader)
+        answer = step if as_json else describe_next(reader, step)
+    elif candidate is not None:
+        view = terminal.details if as_json else terminal.explanation
+        answer = view(reader, terminal.find(reader.run, candidate))
+    elif as_json:
+        answer = summary(reader.run, reader.run_dir)
+    else:
+        answer = terminal.overview(reader, whole_tree=whole_tree)
+    click.echo(json.dumps(answer) if as_json else answer)
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    help="jsonl, the default, is exact; csv is safe to open in a spreadsheet.",
+)
+def export(run: Path, kind: str) -> None:
+    """Print one line for each candidate, oldest first."""
+    write = write_csv if kind == "csv" else write_jsonl
+    write(Reader(run).run, sys.stdout)
+    sys.stdout.flush()
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--to",
+    "folder",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to copy into; it is made if need be.",
+)
+def best(run: Path, folder: Path) -> None:
+    """Copy the best solution, and the output files that go with it, out of a run.
+
+    Nothing is overwritten: if any of the files exists, none is written.
+    """
+    from hillclimb.history.files import write_files
+    from hillclimb.history.layout import RunFolder
+
+    reader = Reader(run)
+    winner = reader.run.journal.best_candidate()
+    if winner is None:
+        raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
+    files = dict(winner.files)
+    kept = RunFolder(reader.run_dir).outputs(winner.candidate_id)
+    found = (path for path in sorted(kept.rglob("*")) if path.is_file() and not path.is_symlink())
+    outputs = [name for path in found if (name := str(path.relative_to(kept))) not in files]
+    names = [*files, *outputs]
+    if not names:
+        raise HillclimbError(f"The best candidate, {winner.candidate_id}, was told without code.")
+    for name in names:
+        _refuse_to_overwrite(folder, Path(name))
+    write_files(folder, files)
+    for name in outputs:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(kept / name, folder / name)
+    figure = estimate(reader.run, winner)
+    lines = [f"Copied {winner.candidate_id}, which scores {number(figure and figure.score)}:"]
+    click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
+
+
+def _refuse_to_overwrite(folder: Path, name: Path) -> None:
+    folders = (folder / parent for parent in name.parents if not (folder / parent).is_dir())
+    for path in (folder / name, *folders):
+        if os.path.lexists(path):
+            raise ConfigError(
+                f"{path} already exists, so nothing was copied. Move it, or choose another --to."
+            )

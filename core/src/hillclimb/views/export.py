@@ -1,0 +1,70 @@
+"""Candidates as JSON lines or as CSV."""
+
+import csv
+import json
+from collections import Counter
+from typing import Any, TextIO
+
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.files import as_text
+from hillclimb.history.run import Run
+from hillclimb.views.text import printable
+
+# The Candidate's own fields, then its usage, then its code.
+FIELDS = (
+    "candidate_id",
+    "parent_id",
+    "inspiration_ids",
+    "operator",
+    "status",
+    "val_score",
+    "promoted",
+    "metrics",
+    "instance_scores",
+    "measurements",
+    "climber_meta",
+    "reason",
+    "error",
+    "feedback",
+    "seconds",
+)
+USAGE = ("cost_usd", "input_tokens", "output_tokens")
+METRIC_COLUMNS = 200  # the commonest; all are in the column `metrics`
+
+
+def record(candidate: Candidate) -> dict[str, Any]:
+    """One exported line."""
+    files = dict(candidate.files)
+    return {
+        **{name: getattr(candidate, name) for name in FIELDS},
+        **{name: getattr(candidate.usage, name) for name in USAGE},
+        "code": as_text(files),
+        **({"files": files} if len(files) > 1 else {}),
+    }
+
+
+def write_jsonl(run: Run, output: TextIO) -> None:
+    for candidate in run.journal.candidates.values():
+        output.write(json.dumps(record(candidate)) + "\n")
+
+
+def write_csv(run: Run, output: TextIO) -> None:
+    candidates = run.journal.candidates.values()
+    counts = Counter(name for candidate in candidates for name in candidate.metrics)
+    metrics = sorted(name for name, _ in counts.most_common(METRIC_COLUMNS))
+    columns = [*FIELDS, *USAGE, "code"]
+    writer = csv.writer(output)
+    writer.writerow([*columns, *(_cell(f"metrics.{name}") for name in metrics)])
+    for candidate in candidates:
+        line = record(candidate)
+        writer.writerow([*(_cell(line[c]) for c in columns), *map(candidate.metrics.get, metrics)])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict | tuple):
+        return json.dumps(value)
+    if not isinstance(value, str):
+        return value
+    # The apostrophe is how a spreadsheet is told that a cell is text and not a formula.
+    is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" * is_formula + printable(value)

@@ -1,0 +1,156 @@
+"""What `show` prints: a run, or one candidate."""
+
+import json
+from collections.abc import Iterator, Mapping
+from difflib import unified_diff
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from hillclimb.errors import ConfigError
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.files import Files
+from hillclimb.history.run import Run
+from hillclimb.history.store import Reader
+from hillclimb.views import family
+from hillclimb.views.export import record
+from hillclimb.views.summary import describe
+from hillclimb.views.text import number, one_line, printable
+
+TOP = 5
+TREE_ROWS = 50
+
+
+def overview(reader: Reader, *, whole_tree: bool = False) -> str:
+    journal = reader.run.journal
+    parts = [describe(reader.run, reader.run_dir)]
+    if top := journal.ranked_candidates()[:TOP]:
+        rows = (
+            f"{c.candidate_id:<7} {family.outcome(c):<11} {c.operator:<8}  {one_line(c.reason, 68)}"
+            for c in top
+        )
+        parts.append(_section("Top candidates", "\n".join(rows)))
+    elif failed := [c for c in journal.finished_candidates() if c.error]:
+        parts.append(_section(f"The last error, of {failed[-1].candidate_id}", failed[-1].error))
+    shown = list(journal.candidates.values()) if whole_tree else family.trimmed(journal, TREE_ROWS)
+    if shown:
+        title = "Family tree"
+        if len(shown) < len(journal):
+            title += f" ({len(shown)} of {len(journal):,} candidates; --all shows every one)"
+        parts.append(_section(title, "\n".join([*family.tree(journal, shown), family.LEGEND])))
+    return printable("\n\n".join(parts))
+
+
+def find(run: Run, name: str) -> Candidate:
+    """The candidate that a user means by `c007`, `C7`, `7` or `best`."""
+    known = run.journal.candidates
+    word = name.strip().lower()
+    best = run.journal.best_candidate()
+    found = best if word == "best" else known.get("c" + word.removeprefix("c").lstrip("0").zfill(3))
+    if found is None or word in ("", "c"):
+        ids = list(known)
+        choice = f"Its ids run from {ids[0]} to {ids[-1]}." if ids else "It has none yet."
+        raise ConfigError(f"This run has no candidate {one_line(name)!r}. {choice}")
+    return found
+
+
+def details(reader: Reader, candidate: Candidate) -> dict[str, Any]:
+    """The exported line, with the diff, the prompt and the transcript."""
+    from hillclimb.history.layout import RunFolder
+
+    folder = RunFolder(reader.run_dir)
+    parent = reader.run.journal.get(candidate.parent_id) if candidate.parent_id else None
+    return record(candidate) | {
+        "diff": "".join(_diff(parent, candidate)) if parent and candidate.files else None,
+        "prompt": kept_text(folder.prompt(candidate.candidate_id)),
+        "transcript": kept_text(folder.transcript(candidate.candidate_id)),
+    }
+
+
+def kept_text(path: Path) -> str | None:
+    """A prompt or a transcript. Steps of the Python `Search` have neither."""
+    return path.read_text("utf-8", "replace") if path.is_file() else None
+
+
+def explanation(reader: Reader, candidate: Candidate) -> str:
+    journal = reader.run.journal
+    facts = details(reader, candidate)
+    title = f"{candidate.candidate_id}: {candidate.operator}, {candidate.status}"
+    if candidate is journal.best_candidate():
+        title += ", the best"
+    relatives = {
+        "parent": [journal.get(candidate.parent_id)] if candidate.parent_id else [],
+        "inspirations": map(journal.get, candidate.inspiration_ids),
+        "children": journal.children(candidate.candidate_id),
+    }
+    usage = candidate.usage
+    rows = {
+        "score": _score(reader.run, candidate),
+        "why": candidate.reason,
+        "note": candidate.climber_meta and json.dumps(candidate.climber_meta, ensure_ascii=False),
+        **{
+            role: one_line(", ".join(f"{c.candidate_id} ({family.outcome(c)})" for c in kin), 400)
+            for role, kin in relatives.items()
+        },
+        "metrics": _numbers(candidate.metrics),
+        "instances": _numbers(candidate.instance_scores),
+        "cost": usage.cost_usd is not None and f"${number(usage.cost_usd)}",
+        "tokens": usage.input_tokens + usage.output_tokens
+        and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out",
+    }
+    sections = {
+        "Error": candidate.error,
+        "Feedback": candidate.feedback,
+        "Code": facts["diff"] is None and facts["code"],
+        f"Diff against {candidate.parent_id}": (facts["diff"] == "" and "No change.")
+        or facts["diff"],
+        "Prompt": facts["prompt"],
+        "Transcript": facts["transcript"],
+    }
+    parts = [f"{title}\n{aligned(rows)}"]
+    parts += [f"== {name} ==\n{text.rstrip()}" for name, text in sections.items() if text]
+    return printable("\n\n".join(parts))
+
+
+def aligned(rows: Mapping[str, object]) -> str:
+    """Names and values in two columns, without the empty ones."""
+    return "\n".join(
+        f"  {name:<13}" + indent(str(value), " " * 15).lstrip()
+        for name, value in rows.items()
+        if value
+    )
+
+
+def _section(title: str, body: str | None) -> str:
+    return f"{title}\n{indent(body or '', '  ')}"
+
+
+def _numbers(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{one_line(name)} {number(value)}" for name, value in values.items())
+
+
+def _score(run: Run, candidate: Candidate) -> str | None:
+    if candidate.val_score is None:
+        return None
+    text = number(candidate.val_score)
+    before = run.journal.get(candidate.parent_id).val_score if candidate.parent_id else None
+    if before is not None:
+        text += f" ({candidate.val_score - before:+.6g} against its parent)"
+    if len(set(candidate.measurements)) > 1:
+        text += f", the mean of {len(candidate.measurements)} measurements"
+    return text
+
+
+def _diff(parent: Candidate, child: Candidate) -> Iterator[str]:
+    for path in sorted({*parent.files, *child.files}):
+        yield from unified_diff(
+            _lines(parent.files, path),
+            _lines(child.files, path),
+            f"{parent.candidate_id}/{path}",
+            f"{child.candidate_id}/{path}",
+        )
+
+
+def _lines(files: Files, path: str) -> list[str]:
+    text = files.get(path, "")
+    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
