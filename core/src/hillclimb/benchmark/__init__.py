@@ -1,0 +1,1 @@
+"""Selectors measured on simulated searches, through ask and tell alone."""
