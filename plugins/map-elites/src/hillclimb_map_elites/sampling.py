@@ -1,0 +1,77 @@
+"""Drawing a parent and its inspirations. Nothing here changes the population."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from hillclimb_map_elites.members import Member
+from hillclimb_map_elites.params import MapElitesParams
+from hillclimb_map_elites.population import Population
+
+REACH = 2  # how many bins away a nearby inspiration may be, on each axis
+
+
+class Draw(NamedTuple):
+    parent: Member
+    island: int  # where the child will live
+    how: Literal["exploration", "exploitation", "weighted", "founder"]
+
+
+def draw_parent(
+    population: Population,
+    turn: int,
+    eligible: Callable[[list[Member]], list[Member]],
+    params: MapElitesParams,
+    random: Random,
+) -> Draw | None:
+    """A parent for the island whose turn it is or, if none there is eligible, for the next."""
+    ring = len(population.islands)
+    for number in (index % ring for index in range(turn, turn + ring)):
+        members = population.islands[number].members
+        if not members and (anyone := eligible(population.members)):
+            return Draw(anyone[-1], number, "founder")
+        if not (members := eligible(members)):
+            continue
+        chance = random.random()
+        if chance < params.exploration_ratio:
+            return Draw(random.choice(members), number, "exploration")
+        if chance < params.exploration_ratio + params.exploitation_ratio and (
+            elites := population.archive(members)
+            or eligible(population.archive(population.members))
+        ):
+            parent = random.choice(elites)
+            return Draw(parent, parent.island, "exploitation")
+        return Draw(_weighted(members, random), number, "weighted")
+    return None
+
+
+def draw_inspirations(
+    population: Population, parent: Member, params: MapElitesParams, random: Random
+) -> list[Member]:
+    """From the parent's island: its best, then owners of nearby cells, then anyone."""
+    island = population.islands[parent.island]
+    wanted = min(params.num_inspirations, len(island.members) - 1)
+    top = max(1, int(params.num_inspirations * params.elite_selection_ratio))
+    chosen = dict.fromkeys([parent, *reversed(island.members[-top:])])
+    for _ in range(3 * (wanted + 1 - len(chosen)) if parent.cell else 0):
+        nearby = [
+            min(max(index + int(random.random() * (2 * REACH + 1)) - REACH, 0), axis.bins - 1)
+            for index, axis in zip(parent.cell, population.axes.values(), strict=True)
+        ]
+        if rivals := island.grid.get(tuple(nearby)):
+            chosen[rivals[-1]] = None
+            if len(chosen) > wanted:
+                break
+    while len(chosen) <= wanted:
+        chosen[random.choice(island.members)] = None
+    return list(chosen)[1 : wanted + 1]
+
+
+def _weighted(members: list[Member], random: Random) -> Member:
+    """In proportion to fitness where that means something, that is above zero; else to rank."""
+    fitness = np.array([member.fitness for member in members])
+    weights = fitness / fitness[-1] if fitness[0] > 0 else fitness.searchsorted(fitness) + 1.0
+    limits = weights.cumsum()
+    return members[limits.searchsorted(random.random() * limits[-1])]
