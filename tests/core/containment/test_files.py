@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hillclimb.containment import kernel
 from support import wait_until, write_files
 
 CHANGES = {
@@ -191,7 +193,22 @@ def test_another_program_s_temporary_files_cannot_be_read(box):
     assert seen == (True, set())
 
 
-def test_a_write_to_tmp_stays_inside(box, tmp_path):
+def test_shared_memory_is_private(box):
+    if not kernel.can_mount_privately():
+        pytest.skip("this machine allows no user namespaces")
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as ours:
+        assert box.sh('echo x > "$1" && cat "$1"', ours.name).stdout == "x\n"
+        assert ours.read() == b""
+
+
+def test_the_home_folder_is_hidden_even_inside_a_readable_one(box, tmp_path, monkeypatch):
+    write_files(tmp_path, {"home/notes": "text", "open": "text"})
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    paths = [tmp_path / "home/notes", tmp_path / "open"]
+    assert readable_of(box, paths, readable=(tmp_path,)) == {tmp_path / "open"}
+
+
+def test_a_write_to_tmp_stays_inside(box):
     file = Path("/tmp", f"hillclimb-test-{os.urandom(6).hex()}")
     done = box.sh('echo x > "$1" && cat "$1"', file)
     assert done.stdout == ("x\n" if box.sandbox == "bubblewrap" else "")

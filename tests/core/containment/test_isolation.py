@@ -52,6 +52,15 @@ def test_without_network_no_server_is_reached(any_box, tmp_path, kind):
         assert was_reached(server) == (any_box.sandbox is None)
 
 
+def test_a_socket_in_a_readable_folder_is_not_reached(box, tmp_path):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path := str(tmp_path / "s"))
+        server.listen()
+        server.setblocking(False)
+        box.python(SEND, (int(socket.AF_UNIX), 1, path), readable=(tmp_path,))
+        assert not was_reached(server)
+
+
 @pytest.mark.parametrize("kind", ["tcp", "udp"])
 def test_with_network_a_server_is_reached(box, tmp_path, kind):
     server, target = listen(kind, tmp_path)
@@ -150,3 +159,35 @@ def test_toolchains_work_within_a_modest_memory_limit(box, program, name, source
     write_files(box.work, {name: source})
     done = box.sh(script, memory_mb=400)
     assert (done.exit_code, done.stdout, done.stderr) == (7, "", "")
+
+
+@pytest.mark.parametrize("box", ["landlock"], indirect=True)
+def test_an_older_kernel_without_namespaces_still_confines_sockets(box, tmp_path):
+    """The warden is told that Landlock is at version 6 and that it cannot mount."""
+    older = "from hillclimb.containment import kernel, landlock; landlock.version = lambda: 6; "
+    older += "kernel.can_mount_privately = lambda: False; "
+    server, target = listen("unix datagram", tmp_path)
+    candidate = f"""
+import multiprocessing, socket
+address = {target}[2]
+print(multiprocessing.get_context("fork").Pool(1).map(abs, [-1]))
+multiprocessing.Pipe()
+for make in (lambda: socket.socket(1, 2), lambda: socket.socketpair(1, 2)[0]):
+    try:
+        make().sendto(b"hello", address)
+    except PermissionError:
+        print("denied")
+"""
+    search = f"""
+import sys
+from pathlib import Path
+from hillclimb.containment import *
+from hillclimb.containment import pool
+pool.CHIEF = pool.CHIEF.replace("from ", {older!r} + "from ")
+terms = dict(cwd=Path.cwd(), env={{}}, limits=Limits(60, 500, 1, 1), access=Access((Path.cwd(),)))
+print(run_process([sys.executable, "-c", {candidate!r}], **terms).stdout)
+"""
+    with server:
+        said = subprocess.check_output([sys.executable, "-c", search], cwd=box.work, text=True)
+        assert not was_reached(server)
+    assert said.split() == ["[1]", "denied", "denied"]

@@ -11,7 +11,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hillclimb.containment import tree
 from hillclimb.errors import Cancelled, HillclimbError
 from support import wait_until, write_files
 
@@ -179,8 +178,17 @@ def test_many_threads_run_programs_at_once_and_each_gets_its_own_output(any_box)
     assert [run.result().stdout for run in runs] == [f"{n}\n" for n in range(64)]
 
 
-def test_without_proc_the_tree_is_found_and_weighed_through_ps(monkeypatch):
-    monkeypatch.setattr(tree, "HAS_PROC", False)
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
-        assert child.pid in tree.descendants()
-        assert 0 < tree.memory_bytes([os.getpid()], exact=True) < 2**33
+@pytest.mark.parametrize("any_box", [None], indirect=True)
+def test_without_proc_or_adoption_limits_hold_and_the_tree_is_ended(any_box):
+    """The warden is denied what macOS lacks."""
+    lacking = "from hillclimb.containment import kernel, tree; tree.HAS_PROC = False; "
+    lacking += "kernel.adopt_orphans = lambda: None; "
+    hog = f"{sys.executable} -c 'import time; kept = bytes([1]) * 600 * 2**20; time.sleep(60)'"
+    code = f"""
+from hillclimb.containment import pool
+pool.CHIEF = pool.CHIEF.replace("from ", {lacking!r} + "from ")
+print(run("(sleep 300 &); setsid sleep 300 & " + {hog!r}).exceeded)
+"""
+    with start_search(any_box, code) as search:
+        assert search.stdout.read() == "went past its memory limit of 500 MB\n"
+    wait_until(lambda: not working_in(any_box.work))

@@ -1,6 +1,9 @@
 """The bubblewrap sandbox: new namespaces, in which only the allowed paths are mounted."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +28,8 @@ def environment(env: Mapping[str, str]) -> dict[str, str]:
 def _mounts(rules: Rules, private: str) -> Iterator[str]:
     modes = dict(rules.modes)
     links = {k: v for k, v in rules.links.items() if mode_of(k, modes) is Mode.HIDDEN}
+    if not rules.network:  # a read-only mount does not stop a connection to a socket in it
+        modes |= {s: Mode.HIDDEN for s in _sockets() if mode_of(s, modes) is Mode.READ}
     sealed = ["/dev"]
     if modes.pop("/", None):
         yield from ("--bind" if rules.modes["/"] is Mode.WRITE else "--ro-bind", "/", "/")
@@ -56,6 +61,15 @@ def _mounts(rules: Rules, private: str) -> Iterator[str]:
             yield from ("--symlink", target, link)
     for path in sealed:
         yield from ("--remount-ro", path)
+
+
+def _sockets() -> list[str]:
+    """The Unix sockets on which this machine's programs listen now."""
+    with suppress(OSError):
+        names = set(re.findall(rb"(?m) \d+ (/.*)$", Path("/proc/net/unix").read_bytes()))
+        paths = (os.path.realpath(os.fsdecode(name)) for name in names)
+        return [path for path in paths if os.access(path, os.W_OK) and Path(path).is_socket()]
+    return []
 
 
 @cache

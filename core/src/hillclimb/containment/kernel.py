@@ -2,12 +2,15 @@
 
 import ctypes
 import os
+from functools import cache
+from pathlib import Path
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION_3 = 0x20080522
+CLONE_NEWUSER, CLONE_NEWNS, MS_BIND = 0x10000000, 0x20000, 0x1000
 
 
 def call(function: str, *arguments: int | bytes | None) -> int:
@@ -28,3 +31,25 @@ def drop_privileges() -> None:
     """Give up root's powers, and the right to regain them by starting a program."""
     call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     call("capset", bytes((ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0)), bytes(24))
+
+
+def mount_privately(folder: str, over: str) -> None:
+    """Show `folder` in place of `over`, to this process and its descendants alone."""
+    user, group = os.geteuid(), os.getegid()
+    call("unshare", CLONE_NEWUSER | CLONE_NEWNS)
+    Path("/proc/self/setgroups").write_bytes(b"deny")
+    Path("/proc/self/uid_map").write_bytes(b"%d %d 1" % (user, user))
+    Path("/proc/self/gid_map").write_bytes(b"%d %d 1" % (group, group))
+    call("mount", os.fsencode(folder), os.fsencode(over), None, MS_BIND, None)
+
+
+@cache
+def can_mount_privately() -> bool:
+    """Tried in a child, because a failure half way cannot be undone."""
+    if not (child := os.fork()):
+        try:
+            mount_privately("/dev/shm", "/dev/shm")
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0

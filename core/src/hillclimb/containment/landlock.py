@@ -40,12 +40,12 @@ def version() -> int:
         return 0
 
 
-def make_ruleset(rules: Rules) -> int:
-    """A file descriptor for `enforce`."""
+def make_ruleset(rules: Rules, shared_memory: str | None) -> int:
+    """A file descriptor for `enforce`. `shared_memory` is the folder behind /dev/shm."""
     handled = EVERYTHING if version() >= UNIX_SOCKETS_VERSION else EVERYTHING & ~REACH_SOCKET
     attributes = struct.pack("QQQ", handled, 0, SCOPE_SOCKETS_AND_SIGNALS)
     ruleset = kernel.call("syscall", CREATE_RULESET, attributes, len(attributes), 0)
-    for path, rights in _grants(rules):
+    for path, rights in _grants(rules, shared_memory):
         with suppress(FileNotFoundError, PermissionError):
             _allow(ruleset, path, rights & handled)
     return ruleset
@@ -67,14 +67,13 @@ def _allow(ruleset: int, path: str, rights: int) -> None:
         os.close(target)
 
 
-def _grants(rules: Rules) -> Iterator[tuple[str, int]]:
+def _grants(rules: Rules, shared_memory: str | None) -> Iterator[tuple[str, int]]:
     # Landlock itself keeps a process out of the memory, environment and files of others in /proc.
     yield "/proc", READ_FILE | READ_DIR
     for device in (*DEVICES, *graphics_devices()):
         yield device, FILE_RIGHTS
-    # Semaphores, and so multiprocessing, need /dev/shm; but not at the price of a run kept there.
-    if not any(is_below(path, "/dev/shm") for path in rules.modes):
-        yield "/dev/shm", READ_FILE | WRITE_FILE | TRUNCATE | MAKE_FILE | REMOVE_FILE
+    if shared_memory:
+        yield shared_memory, READ_FILE | WRITE_FILE | TRUNCATE | MAKE_FILE | REMOVE_FILE
     for folder in rules.import_folders:
         yield folder, READ_DIR
     # As in bubblewrap, the disks under /dev stay closed, even to root with all of / readable.

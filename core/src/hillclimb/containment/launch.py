@@ -13,7 +13,7 @@ from typing import Any
 
 from hillclimb.containment import bubblewrap, kernel, landlock, metadata, seccomp
 from hillclimb.containment.meters import MB
-from hillclimb.containment.rules import Rules
+from hillclimb.containment.rules import Rules, is_below
 from hillclimb.containment.terms import Limits
 
 
@@ -56,9 +56,8 @@ def launch(job: Job, cleanup: ExitStack) -> Launched:
 
 
 def _under_bubblewrap(job: Job, bwrap: str, rules: Rules, cleanup: ExitStack) -> Launched:
-    Path(private := f"{job.scratch}/shared").mkdir()
     status = cleanup.enter_context(os.fdopen(os.memfd_create("status"), "rb"))
-    options = bubblewrap.arguments(rules, job.cwd, job.env, private)
+    options = bubblewrap.arguments(rules, job.cwd, job.env, _private_folder(job))
     argv = [bwrap, "--json-status-fd", str(status.fileno()), *options, "--", *job.argv]
     if not os.access(bwrap, os.X_OK):
         raise RuntimeError(f"{bwrap} is gone")
@@ -77,13 +76,19 @@ def _under_bubblewrap(job: Job, bwrap: str, rules: Rules, cleanup: ExitStack) ->
 
 
 def _under_landlock(job: Job, rules: Rules, cleanup: ExitStack) -> Launched:
-    ruleset = landlock.make_ruleset(rules)
+    # Semaphores, and so multiprocessing, need /dev/shm; but not at the price of a run kept there.
+    shared_memory = None
+    if not any(is_below(path, "/dev/shm") for path in rules.modes):
+        shared_memory = _private_folder(job) if kernel.can_mount_privately() else "/dev/shm"
+    ruleset = landlock.make_ruleset(rules, shared_memory)
     cleanup.callback(os.close, ruleset)
     unix_sockets = landlock.version() >= landlock.UNIX_SOCKETS_VERSION
     program = seccomp.make_filter(network=rules.network, unix_sockets=unix_sockets)
     ours, theirs = map(cleanup.enter_context, socket.socketpair())
 
     def confine() -> None:
+        if shared_memory and kernel.can_mount_privately():
+            kernel.mount_privately(shared_memory, over="/dev/shm")
         kernel.drop_privileges()
         landlock.enforce(ruleset)
         socket.send_fds(theirs, [b"."], [seccomp.enforce(program)])
@@ -92,6 +97,11 @@ def _under_landlock(job: Job, rules: Rules, cleanup: ExitStack) -> Launched:
     [listener] = socket.recv_fds(ours, 1, 1)[1]
     cleanup.callback(os.close, listener)
     return Launched(process, {listener: lambda: metadata.answer(listener, rules)})
+
+
+def _private_folder(job: Job) -> str:
+    (folder := Path(job.scratch, "shared")).mkdir()
+    return str(folder)
 
 
 def _start(job: Job, argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":

@@ -3,6 +3,7 @@
 import atexit
 import os
 import pickle
+import shutil
 import socket
 import subprocess
 import sys
@@ -36,6 +37,7 @@ class Pool:
         try:
             reply = self._exchange(job, cancel)
         except (EOFError, pickle.UnpicklingError, ConnectionError):
+            shutil.rmtree(job.scratch, ignore_errors=True)
             reply = "the process that watched it was killed"
         except OSError as error:
             reply = str(error)

@@ -36,7 +36,7 @@ class Rules:
 def make_rules(access: Access, env: Mapping[str, str], scratch: str) -> Rules:
     """The rules for one process, whose own `scratch` folder lies among those of others."""
     settings = tuple((name, env[name]) for name in toolchains.VARIABLES if name in env)
-    standard = _standard_rules(settings)
+    standard = _standard_rules(settings, Path.home())
     links = dict(standard.links)
     writable = dict.fromkeys(_real_paths(access.writable, links), Mode.WRITE)
     # A toolchain inside a writable folder is no exception to it.
@@ -64,14 +64,13 @@ def is_below(path: str, folder: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _standard_rules(settings: tuple[tuple[str, str], ...]) -> Rules:
+def _standard_rules(settings: tuple[tuple[str, str], ...], _home: Path) -> Rules:
     env = dict(settings)
     links: dict[str, str] = {}
-    paths = (p for p in set(toolchains.toolchain_paths(env)) if not toolchains.is_personal(p))
-    modes = dict.fromkeys(_real_paths(paths, links), Mode.READ)
-    modes |= dict.fromkeys(_real_paths(toolchains.hidden_paths(), {}), Mode.HIDDEN)
-    folders = (f for f in toolchains.import_folders(env) if not toolchains.is_personal(f))
-    return Rules(modes, links, tuple(_real_paths(folders, links)), network=False)
+    modes = dict.fromkeys(_real_paths(toolchains.hidden_paths(), {}), Mode.HIDDEN)
+    modes |= dict.fromkeys(_real_paths(toolchains.toolchain_paths(env), links), Mode.READ)
+    folders = tuple(_real_paths(toolchains.import_folders(env), links))
+    return Rules(modes, links, folders, network=False)
 
 
 def _real_paths(paths: Iterable[Path], links: dict[str, str]) -> list[str]:

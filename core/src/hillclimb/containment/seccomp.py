@@ -45,7 +45,7 @@ LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 NUMBER, ARCHITECTURE, FIRST_ARGUMENT, SECOND_ARGUMENT = 0, 4, 16, 24
 ALLOW, ASK_WARDEN, FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 DENY = FAIL | errno.EACCES
-SET_MODE_FILTER, NEW_LISTENER = 1, 8
+SET_MODE_FILTER, NEW_LISTENER, WAIT_THROUGH_SIGNALS = 1, 8, 32
 
 
 @cache
@@ -86,7 +86,8 @@ def enforce(program: bytes) -> int:
     """Filter this process and all that it starts. Supervised calls arrive on the descriptor."""
     steps = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(steps))
-    return kernel.call("syscall", numbers()["seccomp"], SET_MODE_FILTER, NEW_LISTENER, header)
+    flags = NEW_LISTENER | WAIT_THROUGH_SIGNALS
+    return kernel.call("syscall", numbers()["seccomp"], SET_MODE_FILTER, flags, header)
 
 
 def _step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:

@@ -1,6 +1,7 @@
 """What every sandboxed process may read: the system, our interpreter and the toolchains."""
 
 import os
+import re
 import site
 import sys
 from collections.abc import Iterator, Mapping
@@ -36,6 +37,30 @@ VENV_CLUTTER = (".gitignore", ".lock", "CACHEDIR.TAG", "etc")
 def toolchain_paths(env: Mapping[str, str]) -> Iterator[Path]:
     """The folders and files that the programs on `env`'s PATH, and our interpreter, need."""
     yield from map(Path, SYSTEM)
+    yield from (path for path in set(_named_by(env)) if not _is_personal(path))
+
+
+def hidden_paths() -> Iterator[Path]:
+    """What stays hidden even where all around it is readable."""
+    yield Path.home()
+    yield Path("/run")  # the sockets of the desktop and of Docker would act for whoever asks
+    for pattern in SECRETS_IN_ETC:
+        yield from (path for path in Path("/etc").glob(pattern) if os.access(path, os.R_OK))
+
+
+def import_folders(env: Mapping[str, str]) -> list[Path]:
+    """Where Python looks for packages, including the folders of editable installs."""
+    folders = _listed(env, "PYTHONPATH")
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    for folder in map(Path, [*site.getsitepackages(), *user]):
+        folders.append(folder)
+        for file in folder.glob("*.pth"):
+            lines = file.read_text(errors="replace").splitlines()
+            folders += filter(os.path.isdir, (folder / line for line in lines if line))
+    return [folder for folder in folders if not _is_personal(folder)]
+
+
+def _named_by(env: Mapping[str, str]) -> Iterator[Path]:
     for name in HOME_VARIABLES:
         yield from _listed(env, name)
     yield Path(sys.executable)
@@ -54,26 +79,7 @@ def toolchain_paths(env: Mapping[str, str]) -> Iterator[Path]:
                 yield from (Path(package), Path(f"{package}.py"))
 
 
-def hidden_paths() -> Iterator[Path]:
-    """What stays hidden even where all around it is readable."""
-    yield Path("/run")  # the sockets of the desktop and of Docker would act for whoever asks
-    for pattern in SECRETS_IN_ETC:
-        yield from (path for path in Path("/etc").glob(pattern) if os.access(path, os.R_OK))
-
-
-def import_folders(env: Mapping[str, str]) -> Iterator[Path]:
-    """Where Python looks for packages, including the folders of editable installs."""
-    yield from _listed(env, "PYTHONPATH")
-    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    for folder in map(Path, [*site.getsitepackages(), *user]):
-        yield folder
-        for file in folder.glob("*.pth"):
-            lines = file.read_text(errors="replace").splitlines()
-            named = (folder / line for line in lines if line)
-            yield from filter(os.path.isdir, named)
-
-
-def is_personal(path: Path) -> bool:
+def _is_personal(path: Path) -> bool:
     """Whether showing all of this folder would show files that are no part of a toolchain."""
     home = Path.home().resolve()
     shared = (home / ".local/share", home / ".config", home / ".cache", Path("/tmp"))
@@ -82,7 +88,8 @@ def is_personal(path: Path) -> bool:
 
 def _listed(env: Mapping[str, str], name: str) -> list[Path]:
     entries = env.get(name, "").split(os.pathsep)
-    return [Path(e) for e in entries if e.startswith("/") and os.access(e, os.R_OK)]
+    # WSL adds Windows' folders, as in /mnt/c/: dozens of slow mounts that no Linux program needs.
+    return [Path(e) for e in entries if re.match("/(?!mnt/./)", e) and os.access(e, os.R_OK)]
 
 
 def _programs(folder: Path) -> Iterator[Path]:
@@ -103,8 +110,9 @@ def _linked_program(link: Path) -> Iterator[Path]:
 
 def _installation(prefix: Path) -> Iterator[Path]:
     marked = any(os.access(prefix / mark, os.F_OK) for mark in INSTALLATION_MARKS)
-    # One mount in place of several, where that shows nothing more.
-    if marked or {entry.name for entry in prefix.glob("*")} <= {*PREFIX_PARTS, *VENV_CLUTTER}:
+    # A venv is one mount in place of several, where that shows nothing more.
+    names = {entry.name for entry in prefix.glob("*")}
+    if marked or {"pyvenv.cfg"} <= names <= {*PREFIX_PARTS, *VENV_CLUTTER}:
         yield prefix
     if prefix != Path.home():
         yield from (prefix / part for part in PREFIX_PARTS)

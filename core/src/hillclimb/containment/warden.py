@@ -32,11 +32,12 @@ def chief() -> None:
     wakeup = _become_parent()
     wardens: set[int] = set()
     sources = [wakeup, search.fileno()]
-    while search.fileno() in sources or tree.descendants():
+    while search.fileno() in sources or wardens or tree.descendants():
         if wakeup in select.select(sources, [], [])[0]:
             os.read(wakeup, 4096)
-            wardens -= tree.reap().keys()
-            tree.kill(tree.descendants(spare=wardens))  # the orphans of a warden that was killed
+            if ended := tree.reap():
+                wardens -= ended.keys()
+                tree.kill(tree.descendants(spare=wardens))  # the orphans of a killed warden
         elif received := socket.recv_fds(search, 1, 1)[1]:
             with socket.socket(fileno=received[0]) as line:
                 if not (pid := os.fork()):
