@@ -59,7 +59,7 @@ def load(kind: str, plugin_id: str) -> Any:
         installed.cache_clear()  # it may have been installed since, as from a notebook
     claims = find(kind, plugin_id)
     if not claims:
-        raise ConfigError(_not_installed(kind, plugin_id))
+        raise ConfigError(not_installed(kind, plugin_id))
     if len(claims) > 1:
         packages = " and ".join(sorted(claim.distribution for claim in claims))
         raise ConfigError(f"The {kind} id {plugin_id} is claimed by {packages}. Uninstall one.")
@@ -90,7 +90,7 @@ def _folded(plugin_id: str) -> str:
     return plugin_id.lower().replace("_", "-")
 
 
-def _not_installed(kind: str, plugin_id: str) -> str:
+def not_installed(kind: str, plugin_id: str) -> str:
     if looks_like_a_path(plugin_id):
         path = re.sub(r":\w+$", "", plugin_id)
         new_id = _folded(PurePath(path).stem)

@@ -1,0 +1,95 @@
+"""The plugin under test, as something that answers: a feature is put inside a selector."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hillclimb import registry
+from hillclimb.authoring import catalogue
+from hillclimb.errors import ConfigError, PluginError
+from hillclimb.history.numbers import finite
+from hillclimb.search import keyword_settings
+from hillclimb.selection.chooser import Chooser
+from hillclimb.selection.features import FeatureDimension
+from hillclimb.selection.policy import Selection, SelectorPolicy
+from hillclimb.selection.state import SearchState
+from hillclimb.settings.config import Config
+from hillclimb.testing.scenarios import Scenario
+
+
+@dataclass(frozen=True)
+class Subject:
+    kind: str
+    plugin: str | type  # an id, or a class
+    params: Mapping[str, Any]
+    metrics: tuple[str, ...] = ("runtime_ms", "memory_mb")  # what the simulated verifier reports
+    instances: tuple[str, ...] = ("0", "1", "2", "3")
+
+    @property
+    def id(self) -> str:
+        return self.plugin if isinstance(self.plugin, str) else self.plugin.__name__
+
+    def load(self) -> Any:
+        if isinstance(self.plugin, str):
+            return catalogue.load(self.kind, self.plugin)
+        return self.plugin
+
+    def start(self, scenario: Scenario, seed: int) -> Chooser:
+        """A new instance, as a search makes it."""
+        if self.kind == "feature":
+            return _chooser(self._probe(), scenario.schedule, seed)
+        try:
+            return _chooser(self.plugin, {**self.params, **scenario.schedule}, seed)
+        except ConfigError:  # its Params may narrow the schedule's
+            return _chooser(self.plugin, self.params, seed)
+
+    def _probe(self) -> type[SelectorPolicy]:
+        """A selector whose note is the feature's value for the newest scored candidate."""
+        feature: FeatureDimension
+        feature = Config().create(self.load(), self.id, self.params, f"feature_params.{self.id}")
+        name = feature.feature_id = self.id
+
+        class Probe(SelectorPolicy):
+            def sync(self, state: SearchState) -> None:
+                self.outside_a_decision = state  # as a feature is given it: without `rng`
+
+            def select(
+                self, state: SearchState, *, busy: frozenset[str] = frozenset()
+            ) -> Selection | None:
+                if not (scored := state.journal.scored_candidates()):
+                    return None
+                newest = scored[-1]
+                try:
+                    value = feature.extract(newest, self.outside_a_decision)
+                except Exception as error:
+                    raise PluginError.raised_by(name, error) from error
+                if value is not None and finite(value) is None:
+                    raise PluginError(
+                        f"The feature {name} gave {value!r} for {newest.candidate_id}. "
+                        f"A value is a finite number or None."
+                    )
+                return Selection(newest.candidate_id, meta={"value": finite(value)})
+
+        return Probe
+
+
+def subject_for(plugin: str | type, params: Mapping[str, Any], kind: str | None) -> Subject:
+    if isinstance(plugin, str):
+        registry.installed.cache_clear()
+        kinds = [found.kind for found in catalogue.named(plugin, kind)]
+    elif isinstance(plugin, type):
+        kinds = [name for name, base in catalogue.BASES.items() if issubclass(plugin, base)]
+    else:
+        raise ConfigError(f"Give the plugin's id or its class, not {plugin!r}.")
+    checkable = [name for name in kinds if name in catalogue.BASES]
+    if not checkable:
+        raise ConfigError(f"{plugin} is neither a selector nor a feature; only those are checked.")
+    if len(checkable) > 1:
+        raise ConfigError(f"{plugin} is both a selector and a feature. Say which, with --kind.")
+    return Subject(checkable[0], plugin, params)
+
+
+def _chooser(selector: Any, params: Mapping[str, Any], seed: int) -> Chooser:
+    keywords = {"selector": selector, "selector_params": dict(params), "seed": seed}
+    config = Config.resolve(keyword_settings(keywords))
+    return Chooser(config, selector if isinstance(selector, type) else None)
