@@ -2,13 +2,15 @@
 
 import json
 import logging
+import reprlib
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import ClassVar
 
 import pluggy
 
 from hillclimb import registry
-from hillclimb.errors import ConfigError, did_you_mean
+from hillclimb.errors import ConfigError, JournalError, did_you_mean
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.numbers import finite
@@ -16,10 +18,11 @@ from hillclimb.history.store import Store
 from hillclimb.hookspecs import hookimpl
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import Config
-from hillclimb.settings.document import merged
+from hillclimb.settings.document import canonical, merged
 from hillclimb.settings.model import Configurable
 
 PROBES = 3  # scored attempts that may all lack a name before it counts as a mistake
+_BOOLS = ("bool", "bool_")  # numpy's too, without importing it
 
 log = logging.getLogger("hillclimb")
 
@@ -28,9 +31,11 @@ class FeatureDimension(Configurable):
     """Measures one property of a candidate. Settings go under `feature_params.ID`."""
 
     feature_id = ""
+    # Those of `state.selector_params` that it reads: when one changes, it is measured afresh.
+    selector_settings: ClassVar[tuple[str, ...]] = ()
 
     def extract(self, candidate: Candidate, state: SearchState) -> float | None:
-        """The candidate's value. With None, or an exception, the candidate has none."""
+        """A number, or a bool for 0 or 1. With None, or an exception, the candidate has none."""
         raise NotImplementedError(f"{type(self).__name__} must define extract")
 
     @hookimpl(trylast=True)
@@ -47,25 +52,29 @@ class Features:
         self._config = config
         self._manager = manager
         self._params = merged(config.feature_params, config.climber.feature_params)
-        self._keys: dict[str, str | None] = {}  # in the journal; None unless it is installed
+        self._installed: dict[str, FeatureDimension | None] = {}
+        self._keys: dict[str, str] = {}
         self._warned: set[str] = set()
         for name in self._params:
             self._load(name)
-        self._unproven = [name for name in named if self._key(name) is None]
+        self._unproven = [name for name in named if self._feature(name) is None]
 
     def value(
         self, name: str, candidate: Candidate, store: Store, state: Callable[[], SearchState]
     ) -> float | None:
-        key = self._key(name)
-        recorded = store.run.features.get(key or name, {})
+        key = self._keys.get(name) or self._keys.setdefault(name, self._key(name, state()))
+        recorded = store.run.features.get(key, {})
         if candidate.candidate_id in recorded:
             return recorded[candidate.candidate_id]
         if candidate.status == "pending":
             return None
-        cause = "neither the verifier nor a feature gave a finite number"
         try:
             hook = self._manager.hook.hillclimb_extract_feature
-            value = finite(hook(name=name, candidate=candidate, state=state()))
+            answer = hook(name=name, candidate=candidate, state=state())
+            value = finite(int(answer) if type(answer).__name__ in _BOOLS else answer)
+            cause = "" if value is not None else self._absence(name, answer)
+        except JournalError:
+            raise  # the disk's fault, which must not be recorded as the candidate's
         except Exception as error:
             value, cause = None, f"its extractor raised {type(error).__name__}: {error}"
         if value is None and name not in self._warned:
@@ -75,8 +84,8 @@ class Features:
                 *(candidate.candidate_id, name, cause),
             )
         # That nothing supplies a name is not recorded, so that installing the feature cures it.
-        if key or value is not None:
-            store.append([events.Feature(candidate.candidate_id, key or name, value)], sync=False)
+        if value is not None or self._installed[name]:
+            store.append([events.Feature(candidate.candidate_id, key, value)], sync=False)
         return value
 
     def check_names(self, state: SearchState) -> None:
@@ -96,25 +105,41 @@ class Features:
                     f"Correct climber.selector_params.feature_dimensions, and resume."
                 )
 
-    def _key(self, name: str) -> str | None:
-        if name not in self._keys:
+    def _absence(self, name: str, answer: object) -> str:
+        if answer is None and not self._installed[name]:
+            return "the verifier did not report it"
+        return f"its extractor gave {reprlib.repr(answer)}, not a finite number"
+
+    def _key(self, name: str, state: SearchState) -> str:
+        """What the values are recorded under. Other settings give other values, kept apart."""
+        feature = self._feature(name)
+        if feature is None:
+            return name
+        settings = self._params.get(self._section(name), {}) | state.selector_params.model_dump(
+            include=set(feature.selector_settings), exclude_defaults=True
+        )
+        return name + json.dumps(settings, sort_keys=True, default=str) if settings else name
+
+    def _feature(self, name: str) -> FeatureDimension | None:
+        if name not in self._installed:
             if registry.find("feature", name) or name.endswith(".py"):
                 self._load(name)
             else:
-                self._keys[name] = None
-        return self._keys[name]
+                self._installed[name] = None
+        return self._installed[name]
+
+    def _section(self, name: str) -> str:
+        """Its key in `feature_params`, where the user may have typed it in another case."""
+        return next((key for key in self._params if canonical(key) == canonical(name)), name)
 
     def _load(self, name: str) -> None:
-        key = f"feature_params.{name}"
-        if name in self._config.climber.feature_params:
+        section = self._section(name)
+        key = f"feature_params.{section}"
+        if section in self._config.climber.feature_params:
             key = f"climber.{key}"
-        named_by = key if name in self._params else "climber.selector_params.feature_dimensions"
+        named_by = key if section in self._params else "climber.selector_params.feature_dimensions"
         kind = self._config.load("feature", name, FeatureDimension, named_by)
-        params = self._params.get(name, {})
-        feature = self._config.create(kind, name, params, key)
+        feature = self._config.create(kind, name, self._params.get(section, {}), key)
         feature.feature_id = name
         self._manager.register(feature, f"feature {name}")
-        # Other settings give other values, so those are recorded apart.
-        self._keys[name] = (
-            name + json.dumps(params, sort_keys=True, default=str) if params else name
-        )
+        self._installed[name] = feature
