@@ -21,6 +21,10 @@ class JournalError(HillclimbError):
     """The journal is damaged, locked, from a newer version or cannot be written."""
 
 
+class BaselineError(HillclimbError):
+    """The baseline cannot be scored, so the search has not begun."""
+
+
 class PluginError(HillclimbError):
     """A plugin raised an exception or broke a rule."""
 

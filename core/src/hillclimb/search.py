@@ -18,6 +18,7 @@ from hillclimb.history.numbers import finite, finite_values
 from hillclimb.history.store import Store, Writer
 from hillclimb.selection.budget import BudgetLeft
 from hillclimb.selection.chooser import CLASS_PREFIX, Chooser
+from hillclimb.selection.panels import Panel
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
@@ -77,8 +78,11 @@ class Search:
         }
         chooser = _chooser(keywords, stored=None)
         started = events.Started(events.FORMAT, bool(higher_is_better))
-        store = Store(started) if run_dir is None else Writer(run_dir, [started])
-        self._attach(store, chooser, chooser.config.budget.limit(Limit(DEFAULT_ATTEMPTS)))
+        limit = chooser.config.budget.limit(Limit(DEFAULT_ATTEMPTS))
+        opening = [started, events.Configured(chooser.config.stored(), limit)]
+        self._attach(
+            Store(started) if run_dir is None else Writer(run_dir, opening), chooser, limit
+        )
 
     @classmethod
     def open(cls, run_dir: str | os.PathLike[str], **overrides: Any) -> Self:
@@ -150,6 +154,7 @@ class Search:
         instance_scores: Mapping[str, float] | None = None,
         feedback: str = "",
         cost_usd: float | None = None,
+        usage: Usage = NO_USAGE,
         abandoned: bool = False,
         measurements: Sequence[float] = (),
         promote: bool | None = None,
@@ -168,7 +173,8 @@ class Search:
             )
             written = self.run.written.get(candidate_id) if code is None else None
             stored, files = (written, []) if written else self._code(code)
-            usage = Usage(finite(cost_usd))
+            if cost_usd is not None:
+                usage += Usage(float(cost_usd))
             told = events.Told(candidate_id, stored, outcome, self._seconds(), usage)
             return self._finish(candidate_id, [*files, told])
 
@@ -210,6 +216,11 @@ class Search:
         """Records a fact about the run that finishes no candidate."""
         with self._lock:
             self._store.append([event])
+
+    def panels(self) -> list[Panel]:
+        """The selector's views of the search as it stands, such as the grids of `map-elites`."""
+        with self._lock:
+            return self._chooser.panels(self._store)
 
     def close(self) -> None:
         self._store.close()

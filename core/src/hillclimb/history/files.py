@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from hillclimb.history.events import File
@@ -39,6 +40,16 @@ def as_text(files: Files) -> str:
     if len(files) == 1:
         return next(iter(files.values()))
     return "\n".join(f"==> {path} <==\n{text}" for path, text in sorted(files.items()))
+
+
+def write_files(folder: Path, files: Files) -> None:
+    """Byte for byte as they were read. A script, by its first line, is made executable."""
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode("utf-8", "surrogateescape"))
+        if text.startswith("#!"):
+            path.chmod(0o755)
 
 
 class StoredFiles(Files):

@@ -12,9 +12,8 @@ import msgspec
 from hillclimb.errors import ConfigError, JournalError
 from hillclimb.history import events
 from hillclimb.history.files import Files, as_event, stays_inside, text_of
+from hillclimb.history.layout import JOURNAL
 from hillclimb.history.run import Run
-
-JOURNAL = "journal.jsonl"
 
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[events.AnyEvent] = msgspec.json.Decoder(events.AnyEvent)

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 from hillclimb import registry
 from hillclimb.errors import ConfigError, PluginError
 from hillclimb.history.events import Limit
+from hillclimb.redaction import Redactor
 from hillclimb.settings.document import Document, canonical
 from hillclimb.settings.model import Configurable, Settings, validate
 
@@ -145,8 +146,8 @@ class Config(Settings):
 
     def stored(self) -> dict[str, Any]:
         """Defaults too, so that a later release's defaults do not change a resumed run."""
-        plain: dict[str, Any] = msgspec.json.decode(self.model_dump_json(fallback=_plain))
-        return plain
+        text = self.model_dump_json(fallback=_plain)
+        return msgspec.json.decode(Redactor()(text), type=dict)
 
     def load(self, kind: str, plugin_id: str, base: type[Plugin], key: str) -> type[Plugin]:
         """The installed class that the setting `key` names."""

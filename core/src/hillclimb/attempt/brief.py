@@ -1,0 +1,58 @@
+"""All that an attempt is told of the history."""
+
+from dataclasses import dataclass
+
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.events import Operator, Step
+from hillclimb.history.files import Files
+from hillclimb.history.run import Run
+
+MOST_TRIED = 8
+MOST_ANCESTORS = 8
+
+
+@dataclass(frozen=True)
+class Brief:
+    candidate_id: str
+    operator: Operator
+    higher_is_better: bool
+    files: Files  # to start from: the parent's or, for a draft, the baseline's
+    parent: Candidate | None = None
+    inspirations: tuple[Candidate, ...] = ()
+    prompt_context: str = ""  # the selector's paragraph
+    tried: tuple[Candidate, ...] = ()  # the parent's last finished children, or the last drafts
+    ancestors: tuple[Candidate, ...] = ()  # above the parent, nearest first, up to the baseline
+    recent: tuple[Candidate, ...] = ()  # the last that were verified, up to the agent's `memory`
+    baseline: Candidate | None = None
+    best: Candidate | None = None
+
+    @classmethod
+    def of(cls, step: Step, run: Run, memory: int = 0) -> "Brief":
+        journal = run.journal
+        parent = journal.get(step.parent_id) if step.parent_id else None
+        start = parent or run.baseline
+        earlier = journal.children(parent.candidate_id) if parent else journal.drafts()
+        tried = earlier[-MOST_TRIED - len(run.open_steps) :]
+        lineage = [parent] if parent else []
+        while lineage and len(lineage) <= MOST_ANCESTORS:
+            above = lineage[-1].parent_id
+            # A draft starts from the baseline's files.
+            origin = run.baseline if lineage[-1].operator == "draft" else None
+            if (ancestor := journal.get(above) if above else origin) is None:
+                break
+            lineage.append(ancestor)
+        recent = journal.finished_candidates()[-memory:] if memory else ()
+        return cls(
+            step.candidate_id,
+            step.operator,
+            run.higher_is_better,
+            start.files if start else {},
+            parent,
+            tuple(map(journal.get, step.inspiration_ids)),
+            step.prompt_context,
+            tuple(child for child in tried if child.status != "pending")[-MOST_TRIED:],
+            tuple(lineage[1:]),
+            tuple(candidate for candidate in recent if candidate.status != "abandoned"),
+            run.baseline,
+            journal.best_candidate(),
+        )

@@ -1,0 +1,106 @@
+"""The agent `command`: any program that edits files."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hillclimb.attempt.agent import Agent, Attempt
+from hillclimb.attempt.verifier import exit_sentence
+from hillclimb.errors import AgentUnavailable, AttemptFailed, ConfigError
+from hillclimb.history.events import Usage
+from hillclimb.problem.folder import Problem
+from hillclimb.redaction import SECRET_NAME, Redactor, could_be_secret
+from hillclimb.settings.config import Budget, one_or_many
+from hillclimb.settings.model import Settings
+
+Paths = Annotated[list[str], BeforeValidator(one_or_many)]
+
+
+class Command(Agent):
+    """Run a shell command in the candidate's folder, with the prompt on its standard input."""
+
+    class Params(Settings):
+        command: Annotated[str, Field(min_length=1), BeforeValidator(lambda value: _word(value))]
+        """For `sh -c`. Whatever it leaves in the solution's files is the candidate."""
+        cost_usd: Annotated[float, Field(ge=0)] | None = None
+        """What one call costs. A cost budget needs it."""
+        readable: Paths = Field(default_factory=list)
+        """More paths in the home folder that it may read."""
+        writable: Paths = Field(default_factory=list)
+        """Paths outside the candidate's folder that it may change."""
+
+        @model_validator(mode="after")
+        def _holds_no_key(self) -> "Command.Params":
+            for name, value in re.findall(r"([\w-]+)=['\"]?([\w./~$-]+)", Redactor()(self.command)):
+                if SECRET_NAME.search(name) and name.isupper() and could_be_secret(value):
+                    raise ValueError(
+                        f"the command sets {name}, and a run stores its command. "
+                        f"Export {name} before you run hillclimb instead"
+                    )
+            return self
+
+    @property
+    def paid(self) -> bool:
+        return bool(self.params.cost_usd)
+
+    def check(self, problem: Problem, budget: Budget) -> None:
+        if budget.cost_usd and self.params.cost_usd is None:
+            raise ConfigError(
+                "A cost budget needs a price, and that of a command is not known. "
+                "Give it with --set agent_params.cost_usd=0.05, or budget attempts or time."
+            )
+
+    def write(self, attempt: Attempt) -> None:
+        env = {
+            **os.environ,
+            "HILLCLIMB_OPERATOR": attempt.brief.operator,
+            "HILLCLIMB_CANDIDATE_ID": attempt.brief.candidate_id,
+            "HILLCLIMB_SOLUTION": str(attempt.folder / attempt.problem.solution),
+            "HILLCLIMB_PYTHON": attempt.python,
+        }
+        finished = attempt.run(
+            ["sh", "-c", self.params.command],
+            env,
+            stdin=str(attempt.prompt),
+            readable=[Path("/"), *self._own_files(), *_expanded(self.params.readable)],
+            writable=_expanded(self.params.writable),
+            hidden=[Path.home()],
+        )
+        attempt.log(finished.stdout + finished.stderr)
+        failed = finished.exit_code or finished.exceeded
+        if failed and attempt.solution() in ({}, dict(attempt.brief.files)):
+            sentence = exit_sentence("The agent's command", finished)
+            if finished.exit_code in (126, 127):
+                raise AgentUnavailable(
+                    f"{sentence}\nIt runs in the candidate's folder, so name programs by an "
+                    f"absolute path. Correct agent_params.command, and resume."
+                )
+            attempt.spend(Usage(self.params.cost_usd))
+            raise AttemptFailed(sentence)
+        attempt.spend(Usage(self.params.cost_usd))
+
+    def _own_files(self) -> list[Path]:
+        """In the home folder: the scripts that the command names, and its program's settings."""
+        home = Path.home()
+        words = re.findall(r"\"([^\"]+)\"|'([^']+)'|([^\s;|&<>()]+)", self.params.command)
+        named = _expanded(["".join(word) for word in words if "".join(word)[0] in "/~$"])
+        files = [path for path in named if home in path.parents and os.path.isfile(path)]  # noqa: PTH113
+        plain = ("".join(word) for word in words if not re.match(r"\w+=", "".join(word)))
+        program = re.sub(r"[^\w-]", "", Path(next(plain, "")).stem)
+        patterns = (f".{program}", f".{program}.*", f".config/{program}") if program else ()
+        return [
+            *(file if file.parent == home else file.parent for file in files),
+            *(path for pattern in patterns for path in home.glob(pattern)),
+        ]
+
+
+def _word(value: object) -> object:
+    """YAML reads the programs `true` and `false` as booleans."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _expanded(paths: list[str]) -> list[Path]:
+    return [Path(os.path.expanduser(os.path.expandvars(p))).absolute() for p in paths]  # noqa: PTH111

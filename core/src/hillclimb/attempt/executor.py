@@ -1,0 +1,49 @@
+"""The base class of executors, and `local`."""
+
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any
+
+from hillclimb.attempt.jobs import Job, Workshop
+from hillclimb.settings.model import Configurable
+
+
+class Executor(Configurable):
+    """Says where jobs run. On another machine it builds a `Workshop` like the one it is given."""
+
+    workshop: Workshop
+
+    def start(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+
+    def slots(self) -> int:
+        """How many attempts to keep in flight now. Asked again every second."""
+        return self.workshop.config.parallel
+
+    def submit(self, job: Job) -> "Future[Any]":
+        """The future of `job.run(workshop)`. It raises WorkerLost if the job's worker dies."""
+        raise NotImplementedError(f"{type(self).__name__} must define submit")
+
+    def cancel(self) -> None:
+        """Ends the jobs that are running, so that their futures finish soon."""
+        self.workshop.cancel()
+
+    def close(self) -> None:
+        pass
+
+
+class Local(Executor):
+    """Run attempts on this machine."""
+
+    def submit(self, job: Job) -> "Future[Any]":
+        future: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(job.run(self.workshop))
+            except BaseException as error:
+                future.set_exception(error)
+
+        # Not a pool: that would keep a stopped search waiting for a model's reply.
+        Thread(target=work, daemon=True).start()
+        return future

@@ -1,0 +1,164 @@
+"""The operator policy `greedy`: a prompt for each of the four operators."""
+
+import re
+from difflib import unified_diff
+from itertools import islice
+
+from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.files import Files, as_text
+from hillclimb.problem.blocks import has_blocks
+from hillclimb.problem.folder import Problem
+
+# In characters. With these, a prompt stays under 100,000 however long the history and the logs.
+TASK_SIZE = 12_000  # the description, and the contract
+CODE_SIZE = 30_000
+INSPIRATIONS_SIZE = 20_000  # all of them together
+MOST_INSPIRATIONS = 8
+FEEDBACK_SIZE = 4_000
+CONTEXT_SIZE = 4_000
+DIFF_SIZE = 800
+
+JOBS = {
+    "draft": "Write a new solution. Choose an approach that can score well and that differs from "
+    "the drafts already tried, and get it to work: it will be refined later.",
+    "debug": "This solution fails. Find the cause in the verifier's output, and fix it with the "
+    "smallest change that keeps its approach. Do not hide the error or fall back on a trivial "
+    "answer.",
+    "improve": "Improve this solution's score. Work out what limits it now, and make one "
+    "purposeful change that has not been tried yet. Keep what works.",
+    "ensemble": "Combine the top solutions into one that beats each of them: take the strongest "
+    "part of each, or use each where it does best. The result must stand alone, so copy what "
+    "you need and import none of the others.",
+}
+
+
+class Greedy(OperatorPolicy):
+    """Repair a failing parent, improve a scored one, and say what has been tried from it."""
+
+    def prompt(self, problem: Problem, brief: Brief) -> Prompt:
+        sections = {
+            f"Your job: {brief.operator}": JOBS[brief.operator],
+            "Where to start": _start(problem, brief),
+            "Already tried": _tried(brief),
+            "Inspirations": _inspirations(problem, brief),
+            "From the selector": _clip(brief.prompt_context, CONTEXT_SIZE),
+        }
+        return Prompt(_joined(_task(problem)), _joined(sections))
+
+
+def _task(problem: Problem) -> dict[str, str]:
+    spec = problem.spec
+    kind = "folder" if problem.solution_is_folder else "file"
+    rules = [
+        f"The solution is the {kind} `{problem.solution}`. Nothing else that you write is kept.",
+        f"A verifier scores it by {spec.metric}: {'higher' if spec.higher_is_better else 'lower'} "
+        "is better. Earn the score by solving the task, not by exploiting the verifier.",
+        "It runs in a folder with the read-only links `problem` and `data`.",
+    ]
+    if spec.time_limit_s:
+        rules.append(f"It must finish within {spec.time_limit_s:g} seconds.")
+    if not spec.allow_internet_during_solution:
+        rules.append("It has no network, and can use only the packages that are installed.")
+    if spec.holdout:
+        rules.append("The final solution is scored on other inputs too, so it must generalise.")
+    if has_blocks(problem.baseline_files):
+        rules.append(
+            "Change only the lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END. Keep those "
+            "markers and all other lines exactly as they are."
+        )
+    references = [f"{label}: {score:.6g}" for label, score in spec.chart_baselines.items()]
+    if problem.baseline_score is not None:
+        references.insert(0, f"baseline: {problem.baseline_score:.6g}")
+    if references:
+        rules.append(_clip(f"Scores for reference: {'; '.join(references)}.", 1000))
+    return {
+        "Task": _clip(problem.description, TASK_SIZE) or f"Improve the {spec.metric}.",
+        "What the solution must provide": _clip(problem.contract, TASK_SIZE),
+        "Rules": "\n".join(f"- {rule}" for rule in rules),
+    }
+
+
+def _start(problem: Problem, brief: Brief) -> str:
+    start = brief.parent or brief.baseline
+    if start is None:
+        return f"There is no code yet. Write `{problem.solution}` from nothing."
+    role = "the parent" if brief.parent else "the baseline"
+    parts = [f"`{problem.solution}` holds {role}, {start.candidate_id}, which {_result(start)}"]
+    if brief.best and brief.best.candidate_id != start.candidate_id:
+        parts[0] += f"\nThe best score so far is {brief.best.val_score:.6g}."
+    parts.append(_fenced(_clip(start.code, CODE_SIZE)))
+    if start.instance_scores:
+        worst = sorted(start.instance_scores.items(), key=lambda item: item[1])
+        worst = worst if brief.higher_is_better else worst[::-1]
+        parts.append(f"Its weakest instances: {_figures(dict(worst[:8]))}.")
+    if start.feedback:
+        parts += ["The verifier's feedback:", _fenced(_clip(start.feedback, FEEDBACK_SIZE))]
+    return "\n\n".join(parts)
+
+
+def _tried(brief: Brief) -> str:
+    entries = [
+        f"{child.candidate_id} {_result(child)}{_change(brief.files, child)}"
+        for child in brief.tried
+    ]
+    link = brief.parent
+    for ancestor in brief.ancestors[:3]:
+        if link and link.operator == "debug":
+            entries.append(f"Before an earlier fix, {ancestor.candidate_id} {_result(ancestor)}")
+        link = ancestor if link and link.operator == "debug" else None
+    return "\n\n".join(entries)
+
+
+def _inspirations(problem: Problem, brief: Brief) -> str:
+    shown = brief.inspirations[:MOST_INSPIRATIONS]
+    return "\n\n".join(
+        f"`{inspiration_name(problem, number)}` holds {other.candidate_id}, which {_result(other)}"
+        f"\n\n{_fenced(_clip(other.code, INSPIRATIONS_SIZE // len(shown)))}"
+        for number, other in enumerate(shown, 1)
+    )
+
+
+def _result(candidate: Candidate) -> str:
+    if candidate.val_score is None:
+        verb = "failed" if candidate.status == "failing" else "was abandoned"
+        return f"{verb}: {_clip(candidate.error or '', 600)}"
+    metrics = f" ({_figures(dict(islice(candidate.metrics.items(), 12)))})"
+    return f"scored {candidate.val_score:.8g}{metrics if candidate.metrics else ''}."
+
+
+def _change(before: Files, child: Candidate) -> str:
+    if child.status == "abandoned":
+        return ""
+    old, new = (as_text(files).splitlines() for files in (before, child.files))
+    # Only what lies between the common start and end is compared: difflib is quadratic.
+    while old and new and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
+    same = min(len(old), len(new)) if same is None else same
+    diff = unified_diff(old[same : same + 300], new[same : same + 300], n=0, lineterm="")
+    changed = "\n".join(line for line in islice(diff, 2, None) if not line.startswith("@@"))
+    return "\n" + _fenced(_clip(changed, DIFF_SIZE), "diff")
+
+
+def _figures(values: dict[str, float]) -> str:
+    return _clip(", ".join(f"{name} {value:.6g}" for name, value in values.items()), 500)
+
+
+def _clip(text: str, size: int) -> str:
+    if len(text) <= size:
+        return text
+    half = size // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    """In a fence that nothing inside can close."""
+    text = re.sub("`{20,}", "`" * 20, text)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _joined(sections: dict[str, str]) -> str:
+    return "\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)

@@ -1,0 +1,139 @@
+"""Telling a real gain from a lucky measurement."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import isclose, sqrt
+from statistics import fmean, stdev
+
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.events import Estimate
+from hillclimb.history.files import Files
+from hillclimb.history.statistics import interval, t_exceeded
+from hillclimb.problem.result import Measurement
+
+FIRST_BEST_RUNS = 6  # for a noisy candidate that has no rival yet
+MOST_ROUNDS = 8  # of a duel; each measures both sides once
+FINAL_RUNS = 8
+# For each round of each duel. A search holds many, so this is far below the usual 5%.
+FALSE_PROMOTION = 0.002
+
+# Takes the replicate's number, from which a verifier may seed itself.
+Measure = Callable[[Files, int], Measurement]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    measurement: Measurement  # with the score to record
+    promoted: bool = False
+    measurements: tuple[float, ...] = ()  # empty unless they differed
+
+
+class _Unreliable(Exception):
+    """A repeat failed. Its argument is that measurement."""
+
+
+def judge(
+    measure: Measure, files: Files, best: Candidate | None, sign: int, *, remeasure: bool
+) -> Verdict:
+    """Scores a solution, and says whether it replaces the best. `sign` is 1 if higher is better."""
+    first = measure(files, 0)
+    if first.score is None:
+        return Verdict(first)
+    ahead = best is None or best.fitness is None or sign * first.score > best.fitness
+    if not (ahead and remeasure):
+        return Verdict(first, ahead)
+    own = _Sample(measure, files, sign, earlier=[], seen=[sign * first.score])
+    try:
+        own.grow()
+        promoted = _duel(own, best, measure, sign) if best else _settle(own)
+    except _Unreliable as unreliable:
+        failed = unreliable.args[0]
+        return Verdict(replace(failed, error=f"It passed at first, then failed. {failed.error}"))
+    if own.is_exact:
+        return Verdict(first, promoted)
+    # The first measurement is why there were more, so it would flatter the mean.
+    scores = tuple(sign * value for value in own.fresh)
+    return Verdict(replace(first, score=fmean(scores)), promoted, scores)
+
+
+def assess(measure: Measure, files: Files, *, noisy: bool) -> Estimate | str:
+    """A final figure, from measurements that decide nothing; or why there is none."""
+    scores = []
+    for replicate in range(1000, 1000 + FINAL_RUNS) if noisy else [0]:
+        measurement = measure(files, replicate)
+        if measurement.score is None:
+            return str(measurement.error)
+        scores.append(measurement.score)
+    return Estimate(scores[0]) if _agree(scores) else Estimate(fmean(scores), interval(scores))
+
+
+class _Sample:
+    """One side's fitness values. Only fresh ones give its mean; all show its spread."""
+
+    def __init__(
+        self, measure: Measure, files: Files, sign: int, earlier: list[float], seen: list[float]
+    ) -> None:
+        self.fresh: list[float] = []
+        self._measure = partial(measure, files)
+        self._sign = sign
+        self._earlier = earlier  # a batch of its own, as a machine's speed may have drifted since
+        self._seen = seen
+
+    def grow(self) -> None:
+        measurement = self._measure(len(self._earlier) + len(self.fresh) + 1)
+        if measurement.score is None:
+            raise _Unreliable(measurement)
+        self.fresh.append(self._sign * measurement.score)
+
+    @property
+    def is_exact(self) -> bool:
+        return _agree([*self._earlier, *self._seen, *self.fresh])
+
+    def error(self) -> tuple[float, int]:
+        """The variance of the mean, and its degrees of freedom."""
+        batches = [batch for batch in (self._earlier, self._seen + self.fresh) if len(batch) > 1]
+        freedom = sum(len(batch) - 1 for batch in batches)
+        squares = sum(stdev(batch) ** 2 * (len(batch) - 1) for batch in batches)
+        return squares / freedom / len(self.fresh), freedom
+
+
+def _settle(own: _Sample) -> bool:
+    while not own.is_exact and len(own.fresh) < FIRST_BEST_RUNS:
+        own.grow()
+    return True
+
+
+def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int) -> bool:
+    """Measures both sides in turn, until the lead is beyond doubt or no longer promising."""
+    earlier = [sign * score for score in best.measurements]
+    spread = stdev(earlier) if len(earlier) > 1 else 0.0
+    lead = own.fresh[0] - (best.fitness or 0.0)
+    if own.is_exact and (not earlier or lead > 3 * spread):
+        return True
+    if lead <= 0.7 * spread:
+        return False
+    rival = _Sample(measure, best.files, sign, earlier, seen=[])
+    for rounds in range(2, MOST_ROUNDS + 1):
+        own.grow()
+        try:
+            while len(rival.fresh) < rounds:
+                rival.grow()
+        except _Unreliable:
+            return fmean(own.fresh) > (best.fitness or 0.0)  # a best that fails cannot defend
+        lead = fmean(own.fresh) - fmean(rival.fresh)
+        errors = [own.error(), rival.error()]
+        variance = sum(part for part, _ in errors)
+        if variance == 0:
+            return lead > 0
+        freedom = int(1 / sum((part / variance) ** 2 / n for part, n in errors))  # Welch's
+        if lead > t_exceeded(FALSE_PROMOTION, max(1, freedom)) * sqrt(variance):
+            return True
+        if lead < 0.3 * rounds * sqrt(variance):
+            return False
+    return False
+
+
+def _agree(values: Sequence[float]) -> bool:
+    """Up to rounding, as in a sum whose order varies."""
+    return isclose(min(values), max(values), rel_tol=1e-11)

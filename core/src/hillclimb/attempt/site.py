@@ -1,0 +1,140 @@
+"""Where a problem's programs run on this machine: their folders, and what they may touch."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from threading import Event
+
+from hillclimb.containment import Access, Finished, Limits, find_sandbox, run_process
+from hillclimb.errors import ConfigError, HillclimbError
+from hillclimb.history.files import Files, write_files
+from hillclimb.problem.bundle import BUNDLED
+from hillclimb.problem.environment import interpreter_for
+from hillclimb.problem.folder import LINKS, Problem
+from hillclimb.redaction import Redactor
+from hillclimb.settings.config import Config
+
+FULL_DISK_BYTES = 1 << 16
+
+
+class Site:
+    def __init__(
+        self,
+        problem: Problem,
+        config: Config,
+        scratch: Path,
+        *,
+        hidden: Sequence[Path] = (),
+        harmless: bool = False,
+    ) -> None:
+        """Code that is `harmless` runs even on a machine that has no sandbox."""
+        self.problem = problem
+        self.config = config
+        self.sandboxed = config.sandbox and _has_sandbox(required=not harmless)
+        self.interpreter = interpreter_for(problem, config.python)
+        self.cancel = Event()
+        self.redact = Redactor()
+        self._scratch = scratch.resolve()
+        self._serial = count()
+        linked = [path.resolve() for path in problem.folder.iterdir() if path.is_symlink()]
+        self._readable = (problem.folder, problem.data_dir, *linked, *self.interpreter.folders)
+        # Git's objects hold copies of private files, as does the original of a copied problem.
+        copies = (problem.folder / ".git", BUNDLED)
+        self._hidden = (self._scratch, *hidden, *copies, problem.folder / ".env")
+
+    @contextmanager
+    def folder(self, files: Files) -> Iterator[Path]:
+        """A working folder with these files and the links to the problem, removed afterwards."""
+        folder = self._scratch / f"{os.getpid()}-{next(self._serial)}"
+        folder.mkdir(parents=True)
+        try:
+            self.furnish(folder, files)
+            yield folder
+        finally:
+            remove(folder)
+
+    def furnish(self, folder: Path, files: Files) -> None:
+        write_files(folder, files)
+        for name, target in zip(LINKS, (self.problem.folder, self.problem.data_dir), strict=True):
+            (folder / name).symlink_to(target)
+
+    def run(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        seconds: float,
+        access: Access,
+        stdin: str = "",
+    ) -> Finished:
+        """Runs a program in `folder`, with `access` on top of the folder and the problem."""
+        limits = self.config.limits
+        access = Access(
+            writable=(folder, *access.writable),
+            readable=(*self._readable, *access.readable),
+            hidden=(*self._hidden, *access.hidden),
+            network=access.network,
+        )
+        finished = run_process(
+            argv,
+            cwd=folder,
+            env=env,
+            limits=Limits(seconds, limits.memory_mb, limits.output_mb, limits.file_mb),
+            access=access if self.sandboxed else None,
+            stdin=stdin,
+            cancel=self.cancel,
+        )
+        stdout, stderr = (self.portable(t, folder) for t in (finished.stdout, finished.stderr))
+        return replace(finished, stdout=stdout, stderr=stderr)
+
+    def check_disk(self, output: str) -> None:
+        """A full disk stops the search: it is no candidate's fault. Call it after cleaning up."""
+        ran_out = "No space left on device" in output or "Disk quota exceeded" in output
+        needed = self.config.limits.file_mb << 20 if ran_out else FULL_DISK_BYTES
+        if shutil.disk_usage(self._scratch).free < needed:
+            raise HillclimbError(
+                f"No space is left on the disk of {self._scratch}. Free some, then resume."
+            )
+
+    def portable(self, output: str, folder: Path) -> str:
+        """Without secrets, and without paths that differ from one run to the next."""
+        output = output.replace(f"{folder}/", "").replace(str(folder), ".")
+        return self.redact(output.replace(f"{self.problem.folder}/", "problem/"))
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, even if untrusted code has taken its permissions away."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    with suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+        if path.exists():
+            disarm(path)
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def disarm(folder: Path) -> None:
+    """Leaves only plain files and folders, all of them usable: no links, and no pipes."""
+    folders = [folder]
+    for current in folders:  # grows while it is walked
+        with suppress(OSError):
+            current.chmod(0o700)
+            for entry in list(os.scandir(current)):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(Path(entry))
+                elif not entry.is_file(follow_symlinks=False):
+                    Path(entry).unlink()
+
+
+def _has_sandbox(*, required: bool) -> bool:
+    try:
+        return bool(find_sandbox())
+    except ConfigError:
+        if required:
+            raise
+        return False

@@ -1,0 +1,67 @@
+"""The options that `run`, `resume` and `compare` share, and the settings they add up to."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from hillclimb.errors import ConfigError
+
+if TYPE_CHECKING:
+    from hillclimb.problem.folder import Problem
+    from hillclimb.settings.document import Document
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+# Each flag's setting, placeholder and help. Values stay text until the settings' models read them.
+FLAGS = {
+    "agent": ("agent", "ID", "Who writes candidates: mutate, claude-code, codex, openai, command."),
+    "selector": ("climber.selector_policy", "ID", "Where attempts start; see `hillclimb plugins`."),
+    "attempts": ("budget.attempts", "N", "A budget of attempts."),
+    "time": ("budget.time", "30m", "A budget of time."),
+    "cost": ("budget.cost_usd", "USD", "A budget of dollars."),
+    "parallel": ("parallel", "N", "Attempts in flight at once."),
+    "seed": ("seed", "N", "Fixes every random choice."),
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+
+def config_options(command: Command) -> Command:
+    command = click.option(
+        "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Any setting, as YAML."
+    )(command)
+    return click.option(
+        "--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings, as YAML."
+    )(command)
+
+
+def search_options(command: Command) -> Command:
+    command = config_options(json_option(command))
+    for flag, (_, placeholder, text) in reversed(FLAGS.items()):
+        command = click.option(f"--{flag}", metavar=placeholder, help=text)(command)
+    return command
+
+
+def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
+    """The config file, then the flags, then each `--set`."""
+    from hillclimb.settings.document import Document, parse, read_document
+
+    document = read_document(options["config"]) if options["config"] else Document()
+    for flag, (key, _, _) in FLAGS.items():
+        if options.get(flag) is not None:
+            document |= Document.of(key, options[flag], f"--{flag}")
+    for assignment in options["assignments"]:
+        key, equals, text = assignment.partition("=")
+        if not (key.strip() and equals):
+            raise ConfigError(f"--set {assignment}: write KEY=VALUE, as in --set parallel=4.")
+        document |= Document.of(key.strip(), parse(text, f"--set {key}")[0], "--set")
+    return document
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))

@@ -1,0 +1,112 @@
+"""`run` and `resume`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hillclimb.cli.options import given_settings, print_json, search_options
+from hillclimb.errors import BaselineError, ConfigError, HillclimbError
+from hillclimb.views.text import number, printable
+
+if TYPE_CHECKING:
+    from hillclimb.runner.loop import Runner
+
+FOLDER = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("problem")
+@search_options
+@click.option("--run-dir", type=FOLDER, metavar="DIR", help="A new folder for the run.")
+def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> None:
+    """Search for a better solution to PROBLEM: a folder, or the name of a bundled problem.
+
+    The first budget to run out ends the search. With none it makes 100 attempts, or 20 with an
+    agent that costs money.
+    """
+    from hillclimb.problem.folder import load_problem
+    from hillclimb.runner.launch import Plan, new_run_dir
+    from hillclimb.settings.config import Config
+
+    loaded = load_problem(problem)
+    config = Config.resolve(given_settings(options, loaded))
+    plan = Plan(loaded, config, run_dir or new_run_dir(loaded.name))
+    runner = plan.start([options["config"].resolve()] if options["config"] else [])
+    try:
+        _search(runner, as_json)
+    except BaselineError:
+        runner.folder.discard()  # nothing was spent, and the same command should work next time
+        raise
+
+
+@click.command()
+@click.argument("run", type=FOLDER)
+@search_options
+@click.option("--problem", metavar="DIR", help="Where the problem is now, if it has moved.")
+@click.option("--run-dir", type=FOLDER, hidden=True)
+def resume(
+    run: Path, problem: str | None, run_dir: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Go on with RUN, with other settings if you like. A budget given here is the new total."""
+    from hillclimb.runner import launch
+
+    if run_dir and run_dir.resolve() != run.resolve():
+        raise ConfigError("A run goes on in its own folder. Drop --run-dir, or copy the run first.")
+    _search(launch.resume(run, given_settings(options), problem), as_json)
+
+
+def _search(runner: Runner, as_json: bool) -> None:
+    from hillclimb.views.progress import progress
+
+    click.echo(_heading(runner), err=True)
+    try:
+        with progress(runner.search.run) as listener:
+            reason = runner.run(listener)
+    except BaselineError:
+        raise
+    except (HillclimbError, OSError):
+        with suppress(OSError):
+            _conclude(runner, as_json)
+        raise
+    _conclude(runner, as_json)
+    if reason == "interrupted":
+        sys.exit(130)
+
+
+def _heading(runner: Runner) -> str:
+    config, limit = runner.workshop.config, runner.search.run.limit
+    totals = {"{} attempts": limit.attempts, "{} s": limit.seconds, "${}": limit.cost_usd}
+    budget = " or ".join(form.format(number(total)) for form, total in totals.items() if total)
+    default = "" if any(config.budget.model_dump().values()) else " (the default budget)"
+    return printable(
+        f"{runner.workshop.problem.name}: agent {config.agent}, selector "
+        f"{config.climber.selector_policy}, {budget}{default}, in {_short(runner.folder.path)}"
+    )
+
+
+def _conclude(runner: Runner, as_json: bool) -> None:
+    from hillclimb.views.summary import describe, summary
+
+    run, folder = runner.search.run, runner.folder
+    if as_json:
+        print_json(summary(run, folder.path))
+        return
+    click.echo("\n" + describe(run, folder.path))
+    if runner.search.best:
+        solution = folder.best / runner.workshop.problem.solution
+        click.echo(f"The best solution: {_short(solution)}")
+    if run.stopped in ("attempts", "time", "cost"):
+        click.echo(f"See how it went:   hillclimb report {_short(folder.path)} -o report.html")
+    else:
+        click.echo(f"To go on:          hillclimb resume {_short(folder.path)}")
+
+
+def _short(path: Path) -> str:
+    here = Path.cwd()
+    return printable(shlex.quote(str(path.relative_to(here) if here in path.parents else path)))

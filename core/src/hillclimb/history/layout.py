@@ -1,0 +1,38 @@
+"""Where a run keeps what is not in its journal. The journal alone is enough to go on."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+JOURNAL = "journal.jsonl"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def prompt(self, candidate_id: str) -> Path:
+        return self.path / "attempts" / f"{candidate_id}.prompt.md"
+
+    def transcript(self, candidate_id: str) -> Path:
+        return self.path / "attempts" / f"{candidate_id}.transcript.txt"
+
+    def outputs(self, candidate_id: str) -> Path:
+        """The problem's `output_artifacts`, for a candidate that became the best."""
+        return self.path / "outputs" / candidate_id
+
+    @property
+    def best(self) -> Path:
+        """A copy of the best solution, made when the search stops."""
+        return self.path / "best"
+
+    @property
+    def work(self) -> Path:
+        """The folders of attempts in flight."""
+        return self.path / "work"
+
+    def discard(self) -> None:
+        """Removes a run that never got as far as its baseline."""
+        (self.path / JOURNAL).unlink()
+        with suppress(OSError):  # something else has been put there meanwhile
+            self.path.rmdir()

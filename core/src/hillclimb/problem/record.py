@@ -1,0 +1,82 @@
+"""What a run records of its problem, so that scores from two versions of it are never mixed."""
+
+import os
+from collections.abc import Collection, Iterator
+from hashlib import file_digest
+from pathlib import Path
+
+from hillclimb.errors import ConfigError
+from hillclimb.history.events import ProblemRecord
+from hillclimb.history.files import wellformed
+from hillclimb.problem.folder import Problem, load_problem
+
+# A folder with one of these in it is a run, a comparison or an environment.
+_NOT_THE_PROBLEM = {"journal.jsonl", "compare.json", "pyvenv.cfg"}
+
+
+def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path]) -> ProblemRecord:
+    """`settings_files` are left out: they may lie in the problem's folder, and be edited."""
+    return ProblemRecord(
+        name=problem.name,
+        source=problem.folder.name if problem.is_bundled else str(problem.folder),
+        relative_source=None if problem.is_bundled else os.path.relpath(problem.folder, run_dir),
+        metric=problem.spec.metric,
+        solution=problem.solution,
+        baseline_score=problem.baseline_score,
+        reference_lines=problem.spec.chart_baselines,
+        digests={
+            name: _digest(path) for name, path in _files(problem) if path not in settings_files
+        },
+    )
+
+
+def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None) -> Problem:
+    """The run's problem, if it is still as it was."""
+    places = [Path(record.source), run_dir / (record.relative_source or "")]
+    found = next((str(place) for place in places if place.is_absolute() and place.is_dir()), None)
+    source = moved_to or (record.source if record.relative_source is None else found)
+    if source is None:
+        raise ConfigError(
+            f"This run's problem is no longer at {record.source}. Say where it is with --problem."
+        )
+    problem = load_problem(source)
+    files = dict(_files(problem))
+    # A new file beside the verifier is a note or a report; a new one among the data is not.
+    inputs = {problem.data_dir, *problem.private, *problem.holdout_inputs} - {problem.folder}
+    changed = [
+        *(name for name, old in record.digests.items() if _digest(files.get(name)) != old),
+        *(
+            name
+            for name, path in files.items()
+            if name not in record.digests and not inputs.isdisjoint(path.parents)
+        ),
+    ]
+    if changed:
+        raise ConfigError(
+            f"The problem in {problem.folder} has changed since this run began "
+            f"({', '.join(changed[:10])}), so new scores would not compare with the old. Restore "
+            f"it, or start a new run with this one's best (`hillclimb best`) as its baseline."
+        )
+    return problem
+
+
+def _files(problem: Problem) -> Iterator[tuple[str, Path]]:
+    roots = {"": problem.folder}
+    if not problem.data_dir.is_relative_to(problem.folder):
+        roots["data/"] = problem.data_dir
+    for prefix, root in roots.items():
+        for parent, folders, names in os.walk(root):
+            if parent != str(root) and not _NOT_THE_PROBLEM.isdisjoint(names):
+                folders.clear()
+                continue
+            folders[:] = sorted(f for f in folders if f[0] != "." and f != "__pycache__")
+            for path in (Path(parent, name) for name in sorted(names)):
+                if path.name[0] != "." and path.suffix not in (".log", ".out"):
+                    yield wellformed(prefix + str(path.relative_to(root))), path
+
+
+def _digest(path: Path | None) -> str:
+    if path is None or not path.is_file() or not os.access(path, os.R_OK):
+        return ""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""The harness: joins a search, a workshop and an executor."""

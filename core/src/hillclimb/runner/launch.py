@@ -1,0 +1,89 @@
+"""Starting and resuming: every setting is checked before anything is recorded or spent."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from hillclimb.attempt.executor import Executor
+from hillclimb.attempt.jobs import Workshop
+from hillclimb.errors import ConfigError
+from hillclimb.history.events import FORMAT, Configured, Limit, Started
+from hillclimb.history.layout import JOURNAL, RunFolder
+from hillclimb.history.store import Writer
+from hillclimb.problem.folder import Problem
+from hillclimb.problem.record import record_of, recorded_problem
+from hillclimb.runner.loop import Runner
+from hillclimb.search import Search
+from hillclimb.selection.chooser import Chooser
+from hillclimb.selection.policy import SelectorPolicy
+from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
+from hillclimb.settings.document import Document
+
+DEFAULT_PAID_ATTEMPTS = 20
+
+
+class Plan:
+    """A search whose settings all fit. Making one changes nothing on disk."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        config: Config,
+        run_dir: Path,
+        selector: type[SelectorPolicy] | None = None,
+    ) -> None:
+        self.folder = RunFolder(run_dir.resolve())
+        self.chooser = Chooser(config, selector)
+        kind = config.load("executor", config.executor, Executor, "executor")
+        params = config.executor_params
+        self.executor = config.create(kind, config.executor, params, "executor_params")
+        self.workshop = Workshop(problem, config, self.folder.work, hidden=[self.folder.path])
+        agent = self.workshop.agent
+        agent.check(problem, config.budget)
+        default = DEFAULT_PAID_ATTEMPTS if agent.paid else DEFAULT_ATTEMPTS
+        self.limit = config.budget.limit(Limit(default))
+        if not (agent.paid or self.limit.attempts or self.limit.seconds):
+            raise ConfigError(
+                f"The agent {config.agent} costs nothing, so a cost budget would never run out. "
+                f"Give --attempts or --time too."
+            )
+
+    def start(self, settings_files: Collection[Path] = ()) -> Runner:
+        """Creates the run. `settings_files` may be edited before a resume."""
+        path, problem = self.folder.path, self.workshop.problem
+        if path.is_dir() and any(path.iterdir()) and not (path / JOURNAL).exists():
+            raise ConfigError(f"{path} already exists and is not empty. Choose another --run-dir.")
+        record = record_of(problem, path, settings_files)
+        started = Started(FORMAT, problem.spec.higher_is_better, record)
+        configured = Configured(self.chooser.config.stored(), self.limit)
+        # The settings are in the same write, so that a run is never there without them.
+        return self.on(Writer(path, [started, configured]))
+
+    def on(self, store: Writer) -> Runner:
+        search = Search.on(store, self.chooser, self.limit)
+        return Runner(search, self.folder, self.workshop, self.executor)
+
+
+def resume(run_dir: Path, given: Document, problem_moved_to: str | None = None) -> Runner:
+    store = Writer(run_dir)
+    try:
+        if store.run.problem is None:
+            raise ConfigError(
+                f"{run_dir} was made through ask and tell, and has no problem to run. "
+                f"Go on with Search.open."
+            )
+        config = Config.resolve(given, store.run.config)
+        problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to)
+        return Plan(problem, config, run_dir).on(store)
+    except BaseException:
+        store.close()
+        raise
+
+
+def new_run_dir(name: str) -> Path:
+    """A folder under `runs` that does not exist yet."""
+    stem = re.sub(r"[^\w-]+", "-", name)[:60] + f"-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return next(path for path in paths if not path.exists())
