@@ -1,7 +1,7 @@
 """What the selector says: to the user, to the agent and on the page."""
 
 from math import prod
-from pathlib import PurePosixPath
+from posixpath import splitext
 
 from hillclimb.sdk import Cell, Grid, Panel, Table
 from hillclimb_map_elites.members import Member
@@ -105,4 +105,4 @@ def _place(population: Population, member: Member) -> str:
 
 def _copy_name(number: int, member: Member) -> str:
     paths = list(member.candidate.files)
-    return f"candidate_{number}{PurePosixPath(paths[0]).suffix if len(paths) == 1 else ''}"
+    return f"candidate_{number}{splitext(paths[0])[1] if len(paths) == 1 else ''}"

@@ -1,7 +1,7 @@
 """The settings: OpenEvolve's `database` section, under its names and with its defaults."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -9,8 +9,9 @@ from pydantic import Field, field_validator, model_validator
 from hillclimb.sdk import SelectorParams, did_you_mean
 
 DEFAULT_BINS = 10
+MAX_BINS = 1000
 
-Bins = Annotated[int, Field(ge=1, le=1000)]
+BinCount = Annotated[int, Field(ge=1, le=MAX_BINS)]
 
 # OpenEvolve's settings that could not change a choice, with their defaults.
 _WITHOUT_EFFECT = {
@@ -40,7 +41,7 @@ log = logging.getLogger("hillclimb")
 class MapElitesParams(SelectorParams):
     feature_dimensions: tuple[str, ...] = Field(("complexity", "diversity"), min_length=1)
     """The grid's axes: ids of installed features, or numbers that the verifier reports."""
-    feature_bins: Bins | dict[str, Bins] = DEFAULT_BINS
+    feature_bins: BinCount | dict[str, BinCount] = DEFAULT_BINS
     """Bins on each axis: one number, or a number by dimension (10 for any left out)."""
     diversity_reference_size: int = Field(20, ge=1)
     """`diversity` is measured against this many of the first scored candidates."""
@@ -100,6 +101,17 @@ class MapElitesParams(SelectorParams):
         if len(set(names)) < len(names) or not all(names):
             raise ValueError("give each dimension a name, and name it once")
         return names
+
+    @field_validator("feature_bins", mode="wrap")
+    @classmethod
+    def _either_form(cls, bins: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(bins)
+        except ValueError:
+            raise ValueError(
+                f"give a whole number from 1 to {MAX_BINS}, or such a number for each dimension, "
+                f"as in {{complexity: 5}}"
+            ) from None
 
     @model_validator(mode="after")
     def _bins_belong_to_dimensions(self) -> Self:

@@ -74,4 +74,4 @@ def _weighted(members: list[Member], random: Random) -> Member:
     fitness = np.array([member.fitness for member in members])
     weights = fitness / fitness[-1] if fitness[0] > 0 else fitness.searchsorted(fitness) + 1.0
     limits = weights.cumsum()
-    return members[limits.searchsorted(random.random() * limits[-1])]
+    return members[int(limits.searchsorted(random.random() * limits[-1]))]
