@@ -9,6 +9,8 @@ from pathlib import Path
 import click
 
 from hillclimb.errors import ConfigError, HillclimbError
+from hillclimb.history.files import write_files
+from hillclimb.history.layout import RunFolder
 from hillclimb.history.store import Reader
 from hillclimb.views import terminal
 from hillclimb.views.export import write_csv, write_jsonl
@@ -78,9 +80,6 @@ def best(run: Path, folder: Path) -> None:
 
     Nothing is overwritten: if any of the files exists, none is written.
     """
-    from hillclimb.history.files import write_files
-    from hillclimb.history.layout import RunFolder
-
     reader = Reader(run)
     winner = reader.run.journal.best_candidate()
     if winner is None:

@@ -1,7 +1,8 @@
 """Questions for a run's selector. These views alone need its plugins to be installed."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, get_args
 
 import msgspec
 
@@ -10,6 +11,7 @@ from hillclimb.history.store import Reader
 from hillclimb.search import Search
 from hillclimb.selection.budget import BudgetLeft
 from hillclimb.selection.chooser import Chooser
+from hillclimb.selection.panels import Panel
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document
 from hillclimb.views.family import outcome
@@ -21,6 +23,50 @@ _FLAGS = {"attempts": "--attempts", "seconds": "--time", "cost_usd": "--cost"}
 
 def chooser_of(reader: Reader) -> Chooser:
     return Chooser(Config.resolve(Document(), reader.run.config))
+
+
+class Panels:
+    """The selector's views of a run. A missing or failing selector costs only these."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._chooser: Chooser | None = None  # kept, so that a live page syncs only what is new
+        self._config: object = None
+
+    def current(self) -> tuple[list[dict[str, Any]], list[str]]:
+        """The panels as plain data, and a note for each thing that went wrong."""
+        config = self._reader.run.config
+        try:
+            if self._chooser is None or config != self._config:
+                self._chooser, self._config = chooser_of(self._reader), config
+            panels = self._chooser.panels(self._reader)
+        except Exception as error:
+            self._chooser = None
+            cause = one_line(str(error).partition("\n")[0], 300)
+            return [], [f"The selector could not add its own views. {cause}"]
+        views, notes = [], []
+        for panel in panels:
+            try:
+                views.append(_plain(panel))
+            except (TypeError, ValueError, AttributeError) as error:
+                notes.append(f"One of the selector's views is left out: {one_line(str(error))}.")
+        return views, notes
+
+
+def _plain(panel: object) -> dict[str, Any]:
+    kind = next((kind for kind in get_args(Panel) if isinstance(panel, kind)), None)
+    if kind is None:
+        raise TypeError(f"a {type(panel).__name__} is not a Grid, Bars or Table")
+    text = msgspec.json.encode(panel, enc_hook=_builtin)
+    plain: dict[str, Any] = msgspec.json.decode(text)
+    msgspec.convert(msgspec.to_builtins(panel, enc_hook=_builtin, str_keys=True), kind)
+    return plain | {"kind": kind.__name__}
+
+
+def _builtin(value: Any) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def next_step(reader: Reader) -> dict[str, Any]:

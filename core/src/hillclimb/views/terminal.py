@@ -10,6 +10,7 @@ from typing import Any
 from hillclimb.errors import ConfigError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import Files
+from hillclimb.history.layout import RunFolder
 from hillclimb.history.run import Run
 from hillclimb.history.store import Reader
 from hillclimb.views import family
@@ -56,8 +57,6 @@ def find(run: Run, name: str) -> Candidate:
 
 def details(reader: Reader, candidate: Candidate) -> dict[str, Any]:
     """The exported line, with the diff, the prompt and the transcript."""
-    from hillclimb.history.layout import RunFolder
-
     folder = RunFolder(reader.run_dir)
     parent = reader.run.journal.get(candidate.parent_id) if candidate.parent_id else None
     return record(candidate) | {

@@ -1,0 +1,101 @@
+// Building elements. Strings only ever become text nodes: nothing on this page parses HTML.
+
+const find = (selector) => document.querySelector(selector);
+
+// What the reader has chosen. It outlives redrawing, which a live page does all the time.
+const chosen = { run: 0, id: null, rows: {} };
+
+function el(tag, attributes, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  return fill(node, ...children);
+}
+
+// Children may be nested in arrays, promised, or left out by being null or false.
+function fill(node, ...children) {
+  node.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child instanceof Promise) {
+      const place = node.appendChild(el("span", {}));
+      child.then((value) => fill(place, value));
+    } else if (child instanceof Node) node.append(child);
+    else if (child !== null && child !== undefined && child !== false) node.append(visible(child));
+  }
+  return node;
+}
+
+// Control characters, and the marks that make code read in another order than it runs.
+const HIDDEN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const visible = (text) =>
+  String(text).replace(HIDDEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+function number(value, digits = 6) {
+  if (value === null || value === undefined) return "–";
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  return size && (size < 1e-4 || size >= 1e9) ? rounded.toExponential() : String(rounded);
+}
+const signed = (value) => (value > 0 ? "+" : "") + number(value, 3);
+const count = (value) => value.toLocaleString("en");
+const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+const percent = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
+const dollars = (value) => "$" + (value >= 1 ? value.toFixed(2) : number(value, 3));
+const range = (low, high) => `${number(low, 5)} to ${number(high, 5)}`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
+const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+const timeUnit = (seconds) => (seconds > 7200 ? [3600, "h"] : seconds > 180 ? [60, "min"] : [1, "s"]);
+
+const link = (id) =>
+  el("a", { href: `#${id}`, "data-key": id, onclick: (event) => (event.preventDefault(), open(id)) }, id);
+
+// The option in force: the reader's, or else the first.
+const current = (name, options) => (options.includes(chosen[name]) ? chosen[name] : options[0]);
+
+function choice(name, options, redraw) {
+  const button = (option) => {
+    const onclick = () => ((chosen[name] = option), keepingFocus(redraw));
+    const pressed = option === current(name, options);
+    return el("button", { type: "button", "aria-pressed": pressed, "data-key": option, onclick }, option);
+  };
+  return options.length > 1 && el("span", { class: "choice", role: "group", "aria-label": name }, options.map(button));
+}
+
+// Redrawing replaces controls, and a keyboard's place among them must survive that.
+async function keepingFocus(redraw) {
+  const before = document.activeElement;
+  const home = before.closest("section, aside");
+  await redraw();
+  if (home && !before.isConnected && document.activeElement === document.body) {
+    const twin = [...home.querySelectorAll("[data-key]")].find((node) => node.dataset.key === before.dataset.key);
+    (twin ?? home).focus({ preventScroll: true });
+  }
+}
+
+// Columns are [heading, cell of a row, class]. Long tables show more rows on request.
+function table(name, columns, rows, first = 12) {
+  const limit = chosen.rows[name] ?? first;
+  const cells = (row) => columns.map(([, cell, kind]) => el("td", { class: kind ?? "" }, cell(row)));
+  const headings = columns.map(([heading, , kind]) => el("th", { scope: "col", class: kind ?? "" }, heading));
+  const onclick = () => {
+    chosen.rows[name] = limit + 100;
+    keepingFocus(() => node.replaceWith(table(name, columns, rows)));
+  };
+  const node = el(
+    "div",
+    {},
+    el("table", {}, el("thead", {}, el("tr", {}, headings)),
+      el("tbody", {}, rows.slice(0, limit).map((row) => el("tr", {}, cells(row))))),
+    rows.length > limit &&
+      el("button", { type: "button", "data-key": name, onclick }, `Show more (${count(rows.length - limit)} left)`),
+  );
+  return node;
+}
+
+const bar = (share, label) => [el("span", { class: "bar", style: `width: ${70 * Math.max(0, share || 0)}%` }), label];
+const pairs = (values, format) =>
+  Object.entries(values).map(([name, value]) =>
+    el("span", { class: "pair" }, el("span", { class: "muted" }, name), " ", format(value)));

@@ -1,0 +1,171 @@
+// What the charts share: plotly.js, the look, clicking, and staying quick with many dots.
+
+async function loadPlotly() {
+  const script = document.createElement("script");
+  script.textContent = await unpacked("plotly").text();
+  document.head.append(script);
+}
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+// plotly.js reads a few tags in its labels, links among them.
+function label(text, width = 48) {
+  const short = text.length > width ? `${text.slice(0, width - 1)}…` : text;
+  return visible(short).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+// In the order of drawing, so that the rare ones lie on top.
+const OPERATORS = {
+  improve: { symbol: "circle", tint: "blue" },
+  debug: { symbol: "triangle-up", tint: "orange", name: "debug (repair)" },
+  draft: { symbol: "square", tint: "green" },
+  ensemble: { symbol: "diamond", tint: "pink", name: "ensemble (combination)" },
+  baseline: { symbol: "cross", tint: "muted" },
+};
+
+const axis = (title, more) => ({
+  title: { text: label(title, 60), standoff: 8 },
+  gridcolor: colour("rule"),
+  linecolor: colour("muted"),
+  tickcolor: colour("muted"),
+  ticks: "outside",
+  ticklen: 4,
+  showline: true,
+  zeroline: false,
+  automargin: true,
+  exponentformat: "power",
+  ...more,
+});
+
+const line = (x, y, style, more) => ({ x, y, mode: "lines", line: style, hoverinfo: "skip", ...more });
+
+// Candidates as dots, in a trace for each operator. One without a score is hollow.
+function dots(candidates, place, crowd, more) {
+  const size = crowd > 3000 ? 3.5 : crowd > 300 ? 5.5 : 8;
+  return Object.entries(OPERATORS).flatMap(([operator, { symbol, tint }]) =>
+    [true, false].map((scored) => ({
+      members: candidates.filter((c) => c.operator === operator && isScored(c) === scored),
+      place,
+      mode: "markers",
+      marker: {
+        symbol: symbol + (scored ? "" : "-open"),
+        color: colour(tint),
+        size: operator === "improve" ? size : size + 1.5,
+        opacity: crowd > 300 && operator !== "ensemble" ? 0.6 : 0.9,
+      },
+      legendgroup: operator,
+      showlegend: false,
+      ...more,
+    })),
+  ).filter((trace) => trace.members.length);
+}
+
+const key = (name, style) => ({ x: [null], y: [null], name, hoverinfo: "skip", ...style });
+const operatorKeys = (candidates) =>
+  Object.entries(OPERATORS)
+    .filter(([operator]) => candidates.some((c) => c.operator === operator))
+    .map(([operator, { symbol, tint, name }]) =>
+      key(name ?? operator, { mode: "markers", marker: { symbol, color: colour(tint), size: 8 }, legendgroup: operator }));
+
+const star = (best, place) => ({
+  members: best ? [best] : [],
+  place,
+  name: "the best",
+  mode: "markers",
+  marker: { symbol: "star", size: 15, color: colour("ink"), line: { color: colour("paper"), width: 1 } },
+});
+
+// Of a crowd, only dots that are in view and not under another are drawn. Zooming finds the rest.
+function placed({ members, place, ...trace }, layout) {
+  if (!members) return trace;
+  if (members.length > 1000) {
+    const [across, up] = [layout.xaxis, layout[trace.yaxis ? "yaxis2" : "yaxis"]];
+    const share = (value, { type, range: [low, high] }) => ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+    const spots = new Map();
+    for (const member of members) {
+      const [x, y] = place(member);
+      const [column, row] = [share(x, across), share(y, up)];
+      if (column >= 0 && column <= 1 && row >= 0 && row <= 1) spots.set(Math.round(column * 260) * 1000 + Math.round(row * 100), member);
+    }
+    members = [...spots.values()];
+  }
+  const points = members.map(place);
+  return {
+    x: points.map(([x]) => x),
+    y: points.map(([, y]) => y),
+    customdata: members.map((c) => c.id),
+    hovertext: members.map((c) => `${c.id} · ${c.operator} · ${outcome(c)}`),
+    hoverinfo: "text",
+    cliponaxis: false,
+    ...trace,
+  };
+}
+
+// `figure.view` names what is plotted: a zoom lasts until that changes.
+async function draw(node, figure) {
+  const isNew = !node.figure;
+  if (node.figure?.view !== figure.view) node.zoom = {};
+  node.figure = figure;
+  const layout = {
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("ink") },
+    paper_bgcolor: colour("paper"),
+    plot_bgcolor: colour("paper"),
+    margin: { l: 64, r: 16, t: 30, b: 44 },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemdoubleclick: false },
+    hovermode: "closest",
+    hoverlabel: { bgcolor: colour("paper"), bordercolor: colour("faint"), font: { color: colour("ink") } },
+    ...structuredClone(figure.layout),
+    annotations: annotations(figure),
+  };
+  for (const [name, span] of Object.entries(node.zoom ?? {})) layout[name] = { ...layout[name], range: span, autorange: false };
+  node.style.height = `${layout.height}px`;
+  const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
+  await Plotly.react(node, figure.traces.map((trace) => placed(trace, layout)), layout, options);
+  if (isNew) listen(node);
+}
+
+function listen(node) {
+  node.on("plotly_click", ({ points: [point] }) => point.customdata && open(point.customdata));
+  node.on("plotly_doubleclick", () => ((node.zoom = {}), draw(node, node.figure)));
+  node.on("plotly_relayout", (change) => {
+    const zoomed = ["xaxis", "yaxis"].filter((name) => `${name}.range[0]` in change);
+    for (const name of zoomed) node.zoom[name] = [...node.layout[name].range];
+    if (zoomed.length) draw(node, node.figure);
+  });
+}
+
+// The figure's own notes, and a pointer to the open candidate.
+function annotations(figure) {
+  const candidate = openCandidate();
+  const spot = candidate && figure.locate?.(candidate);
+  const pointer = spot && {
+    text: candidate.id,
+    ax: -24,
+    ay: -20,
+    standoff: 6,
+    arrowhead: 0,
+    arrowwidth: 1,
+    arrowcolor: colour("ink"),
+    bgcolor: colour("paper"),
+    font: { size: 11 },
+    ...spot,
+  };
+  return [...(figure.layout.annotations ?? []), pointer].filter(Boolean);
+}
+
+const point = (node) => node.figure && Plotly.relayout(node, { annotations: annotations(node.figure) });
+
+function saveButton(node, filename) {
+  const onclick = () => Plotly.downloadImage(node, { format: "svg", filename, width: node.clientWidth, height: node.clientHeight });
+  return el("button", { type: "button", "data-key": "save", onclick }, "Save SVG");
+}
+
+// `moves` gives, for each arrow key, the candidate that it leads to from the open one.
+function steer(node, moves) {
+  node.onkeydown = (event) => {
+    if (!(event.key in moves) || event.altKey || !openCandidate()) return;
+    event.preventDefault();
+    const next = moves[event.key](openCandidate());
+    if (next) open(next.id, { reveal: false });
+  };
+}
