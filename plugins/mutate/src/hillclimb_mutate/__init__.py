@@ -1,1 +1,54 @@
-"""A hillclimb agent that needs no model: genetic programming on Python source."""
+"""The `mutate` agent: genetic programming on a solution's Python source."""
+
+from difflib import unified_diff
+from threading import Lock
+
+from hillclimb.sdk import Agent, Attempt, AttemptFailed, Budget, ConfigError, Problem, write_files
+
+from .choose import make_child
+from .program import read_program
+from .sites import find_sites
+
+_ONE_AT_A_TIME = Lock()  # the caches are shared, and threads would gain nothing on this work
+_OTHER_AGENTS = "choose an agent that writes code with --agent (`hillclimb plugins` lists them)"
+
+
+class Mutate(Agent):
+    """Change numbers, operators and subtrees of Python code. Needs no model, key or network."""
+
+    memory = 100
+    harmless = True
+
+    def check(self, problem: Problem, budget: Budget) -> None:
+        if not problem.baseline_files:
+            raise ConfigError(
+                "mutate edits existing code, and this problem has no baseline code to start from. "
+                f"Name a file under `baseline:` in problem.yaml, or {_OTHER_AGENTS}."
+            )
+        program = read_program(problem.baseline_files)
+        if not program.sources:
+            raise ConfigError(
+                f"mutate only edits Python, and {problem.solution} has none that may change. "
+                f"Instead, {_OTHER_AGENTS}."
+            )
+        # A baseline that does not parse is left to the verifier, whose message names the line.
+        if all(s.tree for s in program.sources.values()) and not find_sites(program).nodes:
+            raise ConfigError(
+                f"mutate finds nothing to change in the baseline of {problem.solution}. Give it a "
+                "number or an expression, between the EVOLVE-BLOCK markers if it has them, or "
+                f"{_OTHER_AGENTS}."
+            )
+
+    def write(self, attempt: Attempt) -> None:
+        brief = attempt.brief
+        with _ONE_AT_A_TIME:
+            child = make_child(brief, attempt.seed)
+        if child is None:
+            raise AttemptFailed("mutate found no edit of this code that has not been tried")
+        attempt.log(f"move: {child.move}\n")
+        for path, text in child.program.files.items():
+            before = brief.files.get(path, "")
+            if text != before:
+                write_files(attempt.folder, {path: text})
+                diff = unified_diff(before.splitlines(), text.splitlines(), path, path, lineterm="")
+                attempt.log("\n".join(diff) + "\n")

@@ -1,16 +1,31 @@
 import math
+import random
 
 
-def centres():
-    """Rows of six, filled from the bottom."""
-    for index in range(26):
-        row, column = divmod(index, 6)
-        yield 0.1 + 0.16 * column, 0.1 + 0.2 * row
+def push(distance):
+    """How far a neighbour at this distance moves a centre away."""
+    return 0.1 * max(0.0, 0.2 - distance)
+
+
+def spread(points):
+    """Let the centres push each other apart, inside a margin."""
+    margin = 0.05
+    for _ in range(20):
+        for i, point in enumerate(points):
+            x, y = point
+            for other in points:
+                if distance := math.dist(point, other):
+                    share = push(distance) / distance
+                    x += share * (point[0] - other[0])
+                    y += share * (point[1] - other[1])
+            points[i] = min(max(x, margin), 1 - margin), min(max(y, margin), 1 - margin)
 
 
 def pack():
     """Start each circle at half the way to its nearest neighbour, then grow each in turn."""
-    points = list(centres())
+    rng = random.Random(0)
+    points = [(rng.random(), rng.random()) for _ in range(26)]
+    spread(points)
     radii = [min(math.dist(p, q) for q in points if q is not p) / 2 for p in points]
     for i, (x, y) in enumerate(points):
         gaps = [math.dist((x, y), q) - radii[j] for j, q in enumerate(points) if j != i]

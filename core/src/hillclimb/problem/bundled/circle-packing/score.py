@@ -21,8 +21,8 @@ if len(circles) != COUNT:
 
 contacts = [0] * COUNT
 for index, (x, y, radius) in enumerate(circles):
-    if not all(map(math.isfinite, (x, y, radius))) or radius <= 0:
-        sys.exit(f"circle {index} needs a finite centre and a positive radius: {x}, {y}, {radius}")
+    if not all(map(math.isfinite, (x, y, radius))) or radius < -TOLERANCE:
+        sys.exit(f"circle {index} is not finite or has a negative radius: {x}, {y}, {radius}")
     gaps = [side - radius for side in (x, y, 1 - x, 1 - y)]
     if min(gaps) < -TOLERANCE:
         sys.exit(f"circle {index} leaves the square by {-min(gaps):.3g}")

@@ -1,0 +1,211 @@
+"""Moves that change only a program's numbers."""
+
+import ast
+import math
+from collections import Counter
+from collections.abc import Mapping
+from decimal import Decimal
+
+import numpy as np
+
+from .context import Context, NoMove
+from .program import Program
+from .sites import find_sites
+from .surrogate import best_step
+from .trials import FAILED, Kind
+
+_MOST_DIMENSIONS = 40
+
+
+def probe(context: Context) -> Program:
+    """Try another value for one number."""
+    index = _pick_number(context)
+    base, rng = context.base, context.rng
+    value = base.value(index)
+    indexes = [index]
+    if rng.random() < 0.5:
+        indexes = _twins(context, index)
+    if is_bit(context, index):
+        new = 1 - value
+    elif rng.random() < 0.12 + 0.5 * context.trials.stagnation:
+        size = (abs(value) or 1) * context.log_uniform(0.5, 10)
+        new = rng.choice((value + size, value - size, value * 10, value / 10, -value, 0))
+    elif isinstance(value, int) and (value in (0, 1) or not _may_be_real(context, base, index)):
+        new = round(value * context.log_uniform(1.05, 3) ** context.sign())
+        new = new if new != value else value + context.sign()
+    else:
+        new = value + context.sign() * _step(context, index)
+    if context.sites.numbers[index].whole and new <= 0 < value:
+        raise NoMove
+    return with_values(context, base, dict.fromkeys(indexes, new))
+
+
+def jitter(context: Context) -> Program:
+    """Move a few numbers at once, each by a random step."""
+    indexes = dict.fromkeys(_pick_number(context) for _ in range(context.rng.choice((2, 2, 3, 6))))
+    base = context.base
+    if len(indexes) < 2:
+        raise NoMove
+    values = {
+        i: 1 - base.value(i)
+        if is_bit(context, i)
+        else base.value(i) + context.rng.gauss(0, 0.6) * _step(context, i)
+        for i in indexes
+    }
+    return with_values(context, base, values)
+
+
+def extrapolate(context: Context) -> Program:
+    """Go further along the way from an ancestor to here."""
+    base = context.base
+    ancestor = context.pick([p for p in context.trials.lineage[2:8] if p.shape == base.shape])
+    return blend(context, ancestor, -context.log_uniform(0.3, 1.5))
+
+
+def blend(context: Context, other: Program, share: float) -> Program:
+    """Move every number this share of the way to its value in a program of the same shape."""
+    base = context.base
+    values = {
+        i: base.value(i) + share * (other.value(i) - base.value(i)) for i in _tunable(context)
+    }
+    return with_values(context, base, values)
+
+
+def fit(context: Context) -> Program:
+    """Step to where a quadratic, fitted to the scores of the same code, promises most."""
+    base, fitness = context.base, context.trials.fitness
+    indexes = _tunable(context)
+    others = [p for p, f in fitness.items() if f > FAILED and p.shape == base.shape]
+    if not indexes or len(others) < 4 or fitness.get(base, FAILED) == FAILED:
+        raise NoMove
+    origin = np.array([base.value(i) for i in indexes], dtype=float)
+    offsets = np.array([[p.value(i) for i in indexes] for p in others], dtype=float) - origin
+    varied = np.argsort(-np.count_nonzero(offsets, axis=0), kind="stable")[:_MOST_DIMENSIONS]
+    gains = np.array([fitness[p] - fitness[base] for p in others])
+    step = best_step(offsets[:, varied], gains, context.log_uniform(0.4, 3))
+    if step is None:
+        raise NoMove
+    values = {indexes[j]: float(origin[j] + change) for j, change in zip(varied, step, strict=True)}
+    return with_values(context, base, values)
+
+
+def _tunable(context: Context) -> list[int]:
+    tokens, brittle = context.base.tokens, context.trials.brittle_places
+    numbers = context.sites.numbers
+    return [i for i in numbers if tokens[i].place not in brittle and not is_bit(context, i)]
+
+
+def _pick_number(context: Context) -> int:
+    base, trials = context.base, context.trials
+    # A number tried lately, with no gain or with no effect at all, can wait for the others.
+    rest: Counter[int] = Counter()
+    for trial in trials.all:
+        if trial.change.kind is Kind.NUMBER and trial.change.after.shape == base.shape:
+            is_dead = trial.gain in (0, FAILED)
+            for index in trial.change.numbers:
+                rest[index] += 3 if is_dead else 2 if trial.age < 15 else 0
+    tried = {
+        (program.tokens[index].place, program.value(index))
+        for trial in trials.all
+        for index in trial.change.numbers
+        for program in (trial.change.before, trial.change.after)
+    }
+    least = min((rest[index] for index in context.sites.numbers), default=0)
+
+    def weight(index: int) -> float:
+        site, token = context.sites.numbers[index], base.tokens[index]
+        is_formula = isinstance(site.parent, ast.BinOp | ast.AugAssign)
+        is_structural = isinstance(token.value, int) and is_formula and abs(token.value) <= 2
+        prior = site.weight * (0.1 if is_structural else 1.0)
+        if (token.place, token.value) not in tried:
+            prior *= 2.5
+        if token.place in trials.brittle_places:
+            prior *= 0.05
+        return (
+            prior
+            * trials.promise_at(Kind.NUMBER, token.place)
+            / math.pow(1 + rest[index] - least, 1.5)
+        )
+
+    return context.pick_if_worth(list(context.sites.numbers), weight)
+
+
+def _twins(context: Context, index: int) -> list[int]:
+    """The number and its repeats in the same statement, which often stand for one quantity."""
+    base, numbers = context.base, context.sites.numbers
+    token = base.tokens[index]
+    if not isinstance(numbers[index].parent, ast.BinOp):
+        return [index]
+    return [
+        i
+        for i in numbers
+        if base.tokens[i].place == token.place and base.tokens[i].text == token.text
+    ]
+
+
+def _step(context: Context, index: int) -> float:
+    """A step at one of several scales: the last that was tried, the digits written, the size."""
+    base, rng = context.base, context.rng
+    value = base.value(index)
+    for trial in context.trials.all:
+        change = trial.change
+        if index in change.numbers and change.after.shape == base.shape:
+            if rng.random() < 0.7:
+                last = abs(change.after.value(index) - change.before.value(index))
+                if trial.gain == 0:
+                    return last * context.log_uniform(1.5, 5)
+                return last * context.log_uniform(0.2, 1.5 if trial.gain > 0 else 0.8)
+            break
+    if not value:
+        peers = [abs(base.value(i)) for i in context.sites.numbers if base.value(i)]
+        return rng.choice([1.0, max(peers, default=1.0)]) * context.log_uniform(0.2, 1)
+    last_digit = 10.0 ** int(Decimal(repr(value)).normalize().as_tuple().exponent)
+    if last_digit < abs(value) / 1000 and rng.random() < 0.7:
+        return min(abs(value) / 3, last_digit * context.log_uniform(10, 300))
+    return abs(value) * context.log_uniform(0.08, 0.7)
+
+
+def is_bit(context: Context, index: int) -> bool:
+    """Whether the number is one of a row of zeros and ones, which are probably choices."""
+    site = context.sites.numbers.get(index)
+    row = getattr(site.parent, "elts", ()) if site else ()
+    return len(row) > 9 and all(repr(getattr(item, "value", None)) in ("0", "1") for item in row)
+
+
+def _may_be_real(context: Context, program: Program, index: int) -> bool:
+    """Whether a number written as a whole one can take a fraction."""
+    site = find_sites(program).numbers.get(index)
+    if site is None or site.whole or getattr(site.parent, "op", None).__class__ is ast.Pow:
+        return False
+    place = program.tokens[index].place
+    whole_tries = 0
+    for trial in context.trials.all:
+        change = trial.change
+        if change.numbers and change.place == place:
+            if any(isinstance(change.after.value(i), float) for i in change.numbers):
+                return trial.gain not in (0, FAILED)
+            whole_tries += index in change.numbers
+    return whole_tries >= 2 or (
+        isinstance(site.parent, ast.BinOp) and abs(program.value(index)) < 9
+    )
+
+
+def with_values(
+    context: Context, program: Program, values: Mapping[int, float], near: float | None = None
+) -> Program:
+    """Write the values with no more digits than the step to them justifies."""
+    edits = []
+    for index, value in values.items():
+        old = program.value(index)
+        step = abs(value - (old if near is None else near))
+        if not step:
+            continue
+        if not 1e-300 < step < 1e100:
+            raise NoMove
+        if isinstance(old, int) and (value % 1 == 0 or not _may_be_real(context, program, index)):
+            value = round(value)
+        else:
+            value = round(float(value), 2 - math.floor(math.log10(step)))
+        if value != old:
+            edits.append(program.tokens[index].set_to(value))
+    return context.apply(*edits, to=program)
