@@ -117,6 +117,13 @@ def test_drafts_that_start_together_get_an_island_each():
     assert [search.ask().meta["island"] for _ in range(4)] == [1, 2, 3, 0]
 
 
+def test_a_draft_under_repair_keeps_its_island_from_the_next_draft():
+    search = start({"num_drafts": 2, "num_islands": 2})
+    search.tell(search.ask(), "broken", error="no")
+    repair, draft = search.ask(), search.ask()
+    assert (repair.operator, draft.meta) == ("debug", {"island": 1})
+
+
 @pytest.mark.parametrize("drafts", [0, 1, 3])
 @pytest.mark.parametrize("fails", [lambda step: False, lambda step: step.operator == "improve"])
 def test_every_island_gets_its_share_of_children(drafts, fails):
@@ -173,6 +180,15 @@ def test_the_reason_and_the_prompt_name_the_parent_and_each_inspiration():
     )
     assert "It scores 0.25 (lower is better), with x 0 (bin 0 of 0-1)." in step.prompt_context
     assert f"candidate_1.py is {other}, which scores 4, with x 1 (bin 1" in step.prompt_context
+
+
+@pytest.mark.parametrize(
+    ("path", "copy"), [("main.c", "candidate_1.c"), ("solution/main.c", "candidate_1")]
+)
+def test_the_prompt_calls_an_inspiration_what_its_copy_is_called(path, copy):
+    search = start(SELECTOR_ALONE | {"num_islands": 1})
+    search.add({path: "short"}, 1), search.add({path: "much longer"}, 1)
+    assert f" {copy} is c00" in search.ask().prompt_context
 
 
 def test_both_seeds_change_the_choices():
@@ -248,3 +264,15 @@ def test_a_run_of_another_selector_spreads_over_all_islands_when_resumed(tmp_pat
         assert {step.meta["island"] for step in play(search, 5)} == set(range(5))
     with Search.open(tmp_path, selector_params={"num_islands": 2}) as search:
         assert {step.meta["island"] for step in play(search, 5)} == {0, 1}
+
+
+def test_a_history_made_under_another_selector_gives_the_grids_of_a_live_search(tmp_path):
+    live = start({})
+    with Search("best", run_dir=tmp_path) as other:
+        for number in range(300):
+            rng = random.Random(number)
+            code, score = f"# {number}" + "\n" * rng.randint(0, 50), rng.random()
+            live.add(code, score), other.add(code, score)
+            live.panels()
+    with Search.open(tmp_path, selector="map-elites") as resumed:
+        assert resumed.panels() == live.panels()

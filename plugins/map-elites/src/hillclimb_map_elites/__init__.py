@@ -63,7 +63,10 @@ class MapElites(SelectorPolicy):
         )
 
     def creation_meta(self, state: SearchState) -> Mapping[str, Any]:
-        expected = [step.meta.get("island") for step in state.inflight]
+        expected = [
+            step.meta.get("island", self._homes.get(step.parent_id or ""))
+            for step in state.inflight
+        ]
         return {"island": self._youngest_island(expected)}
 
     def panels(self, state: SearchState) -> Sequence[Panel]:
@@ -114,11 +117,6 @@ class MapElites(SelectorPolicy):
             self._abandoned_in_a_row.pop(parent_id, None)
             self._stale.discard(parent_id)
 
-    def _eligible(self, busy: Collection[str], members: list[Member]) -> list[Member]:
-        if not (busy or self._stale):
-            return members
-        return [
-            member
-            for member in members
-            if (name := member.candidate.candidate_id) not in busy and name not in self._stale
-        ]
+    def _eligible(self, busy: Collection[str], member: Member) -> bool:
+        candidate_id = member.candidate.candidate_id
+        return candidate_id not in busy and candidate_id not in self._stale

@@ -104,5 +104,6 @@ def _place(population: Population, member: Member) -> str:
 
 
 def _copy_name(number: int, member: Member) -> str:
-    paths = list(member.candidate.files)
-    return f"candidate_{number}{splitext(paths[0])[1] if len(paths) == 1 else ''}"
+    """The copy of a file keeps its suffix, and that of a folder has none."""
+    path = next(iter(member.candidate.files), "")
+    return f"candidate_{number}{'' if '/' in path else splitext(path)[1]}"

@@ -12,6 +12,8 @@ from hillclimb_map_elites.population import Population
 
 REACH = 2  # how many bins away a nearby inspiration may be, on each axis
 
+Eligible = Callable[[Member], bool]
+
 
 class Draw(NamedTuple):
     parent: Member
@@ -22,7 +24,7 @@ class Draw(NamedTuple):
 def draw_parent(
     population: Population,
     turn: int,
-    eligible: Callable[[list[Member]], list[Member]],
+    eligible: Eligible,
     params: MapElitesParams,
     random: Random,
 ) -> Draw | None:
@@ -30,20 +32,19 @@ def draw_parent(
     ring = len(population.islands)
     for number in (index % ring for index in range(turn, turn + ring)):
         members = population.islands[number].members
-        if not members and (anyone := eligible(population.members)):
-            return Draw(anyone[-1], number, "founder")
-        if not (members := eligible(members)):
+        if not members and (best := next(filter(eligible, reversed(population.members)), None)):
+            return Draw(best, number, "founder")
+        if not any(map(eligible, members)):
             continue
         chance = random.random()
         if chance < params.exploration_ratio:
-            return Draw(random.choice(members), number, "exploration")
-        if chance < params.exploration_ratio + params.exploitation_ratio and (
-            elites := population.archive(members)
-            or eligible(population.archive(population.members))
-        ):
-            parent = random.choice(elites)
-            return Draw(parent, parent.island, "exploitation")
-        return Draw(_weighted(members, random), number, "weighted")
+            return Draw(_uniform(members, eligible, random), number, "exploration")
+        if chance < params.exploration_ratio + params.exploitation_ratio:
+            for elites in map(population.archive, (members, population.members)):
+                if any(map(eligible, elites)):
+                    parent = _uniform(elites, eligible, random)
+                    return Draw(parent, parent.island, "exploitation")
+        return Draw(_weighted(list(filter(eligible, members)), random), number, "weighted")
     return None
 
 
@@ -67,6 +68,11 @@ def draw_inspirations(
     while len(chosen) <= wanted:
         chosen[random.choice(island.members)] = None
     return list(chosen)[1 : wanted + 1]
+
+
+def _uniform(members: list[Member], eligible: Eligible, random: Random) -> Member:
+    member = random.choice(members)
+    return member if eligible(member) else random.choice(list(filter(eligible, members)))
 
 
 def _weighted(members: list[Member], random: Random) -> Member:
