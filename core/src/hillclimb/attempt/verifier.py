@@ -1,13 +1,16 @@
 """One run of the problem's verifier on one solution."""
 
 import fcntl
+import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from tempfile import gettempdir
 from typing import Literal
 
@@ -16,6 +19,7 @@ from hillclimb.containment import Access, Finished, allowed_environment
 from hillclimb.errors import Cancelled
 from hillclimb.history.files import Files
 from hillclimb.problem.folder import LINKS
+from hillclimb.problem.packages import Packages
 from hillclimb.problem.result import Measurement, read_result
 from hillclimb.problem.solution import read_regular_file
 from hillclimb.redaction import SECRET_NAME
@@ -23,6 +27,7 @@ from hillclimb.redaction import SECRET_NAME
 Split = Literal["validation", "holdout"]
 
 RESULT = "eval_result.json"
+TESTS = "unit_tests"
 MAX_OUTPUT_FILE_MB = 256
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
@@ -38,45 +43,91 @@ class Verifier:
         self._site = site
         self._problem = site.problem
         self._environment = _environment(site)
+        self._packages = Packages(site.problem, site.interpreter)
+
+    def check(self) -> None:
+        """Raises MissingPackage if no solution could be scored."""
+        self._packages.check()
 
     def measure(self, files: Files, replicate: int = 0, split: Split = "validation") -> Measurement:
-        with self._turn(), self._site.folder(files) as folder:
-            measurement = self._steps(folder, files, replicate, split)
+        """Raises MissingPackage if the verifier, not the solution, lacked a package."""
+        with self._turn():
+            measurement = self._replicates(files, replicate, split)
+            if self._problem.tests and not (measurement.error or replicate or split == "holdout"):
+                measurement = self._unit_tests(files) or measurement
         self._site.check_disk(measurement.feedback if measurement.error else "")
+        if error := measurement.error:
+            cure = self._packages.explain(f"{measurement.feedback}\n{error}", files)
+            return replace(measurement, error=f"{error.rstrip('.')}.{cure}" if cure else error)
         return measurement
 
-    def _steps(self, folder: Path, files: Files, replicate: int, split: Split) -> Measurement:
+    def _replicates(self, files: Files, replicate: int, split: Split) -> Measurement:
+        count = self._problem.spec.evaluation.n_replicates
+        runs: list[tuple[float, Measurement]] = []
+        for seed in range(replicate * count, (replicate + 1) * count):
+            env = {"HILLCLIMB_SPLIT": str(split)}
+            if seed or count > 1:
+                env["HILLCLIMB_REPLICATE_SEED"] = env["HILLCLIMB_TRIAL_SEED"] = str(seed)
+            with self._site.folder(files) as folder:
+                run = self._steps(folder, files, env, split)
+            if run.score is None:
+                return run
+            runs.append((run.score, run))
+        runs.sort(key=lambda pair: pair[0])
+        return replace(runs[count // 2][1], score=median(score for score, _ in runs))
+
+    def _steps(self, folder: Path, files: Files, env: dict[str, str], split: Split) -> Measurement:
         problem, spec = self._problem, self._problem.spec
-        env = self._environment | {
-            "HILLCLIMB_SOLUTION": str(folder / problem.solution),
-            "HILLCLIMB_RESULT": str(folder / RESULT),
-            "HILLCLIMB_SPLIT": split,
-        }
-        if replicate:
-            env["HILLCLIMB_REPLICATE_SEED"] = env["HILLCLIMB_TRIAL_SEED"] = str(replicate)
-
-        def run(command: Sequence[str], seconds: float | None, private: bool) -> Finished:
-            shown = problem.holdout_inputs if split == "holdout" else ()
-            shown += problem.private if private else ()
-            hidden = {*problem.private, *problem.holdout_inputs} - set(shown)
-            network = spec.allow_internet_during_solution
-            access = Access((), shown, tuple(sorted(hidden)), network)
-            seconds = seconds or self._site.config.limits.verifier_time
-            return self._site.run(_filled_in(command, env), folder, env, seconds, access)
-
+        shown = problem.holdout_inputs if split == "holdout" else ()
         if problem.run:
-            ran = run(problem.run, spec.time_limit_s, private=False)
+            ran = self._run(problem.run, folder, env, spec.time_limit_s, shown)
             if ran.exit_code or ran.exceeded:
                 return _failure("The solution", ran)
             self._restore(folder, files)
         command = [*problem.score, *(["--holdout"] if split == "holdout" else [])]
-        scored = run(command, None if problem.run else spec.time_limit_s, private=True)
+        seconds = None if problem.run else spec.time_limit_s
+        scored = self._run(command, folder, env, seconds, (*shown, *problem.private))
         if scored.exit_code or scored.exceeded:
             return _failure("The verifier", scored)
         result = read_result(folder / RESULT)
         feedback = self._site.portable(result.feedback, folder) or _tail(scored, 1500)
         error = result.error and self._site.portable(result.error, folder)
         return replace(result, error=error, feedback=feedback, outputs=self._outputs(folder))
+
+    def _unit_tests(self, files: Files) -> Measurement | None:
+        """Their failure, if any. A fresh folder, so that the solution has prepared nothing."""
+        with self._site.folder(files) as folder:
+            shutil.copytree(str(self._problem.tests_dir), folder / TESTS, dirs_exist_ok=True)
+            tests = str(folder / TESTS)
+            env = {"HILLCLIMB_SPLIT": "tests", "HILLCLIMB_TESTS": tests, "PYTHONPATH": str(folder)}
+            ran = self._run(self._problem.tests, folder, env, None, ())
+        return _failure("The unit tests", ran) if ran.exit_code or ran.exceeded else None
+
+    def _run(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        env: dict[str, str],
+        seconds: float | None,
+        shown: tuple[Path, ...],
+    ) -> Finished:
+        """`shown` are those of the private and holdout paths that this step may read."""
+        problem = self._problem
+        solution, result = str(folder / problem.solution), str(folder / RESULT)
+        env = self._environment | env | {"HILLCLIMB_SOLUTION": solution, "HILLCLIMB_RESULT": result}
+        values = {
+            "{python}": self._site.interpreter.path,
+            "{engine_python}": sys.executable,
+            "{hillclimb}": str(Path(__file__).parents[1]),
+            "{solution}": solution,
+            "{result}": result,
+            "{tests}": str(folder / TESTS),
+        }
+        argv = [re.sub(r"\{\w+\}", lambda m: values.get(m[0], m[0]), word) for word in command]
+        hidden = sorted({*problem.private, *problem.holdout_inputs} - set(shown))
+        access = Access((), shown, tuple(hidden), problem.spec.allow_internet_during_solution)
+        seconds = seconds or self._site.config.limits.verifier_time
+        return self._site.run(argv, folder, env, seconds, access)
 
     def _restore(self, folder: Path, files: Files) -> None:
         """The scorer sees what the solution wrote, but nothing that it forged or redirected."""
@@ -124,12 +175,9 @@ def _environment(site: Site) -> dict[str, str]:
         "HILLCLIMB_CPUS": cpus,
         "HILLCLIMB_PYTHON": site.interpreter.path,
         "HILLCLIMB_ENGINE_PYTHON": sys.executable,
+        "HILLCLIMB_DIR": str(site.problem.folder),
+        "HILLCLIMB_VERIFIER_PARAMS": json.dumps(site.problem.spec.verifier_params, default=str),
     }
-
-
-def _filled_in(command: Sequence[str], env: dict[str, str]) -> list[str]:
-    placeholder = re.compile(r"\{(python|engine_python|solution|result)\}")
-    return [placeholder.sub(lambda m: env[f"HILLCLIMB_{m[1].upper()}"], word) for word in command]
 
 
 def _failure(who: str, finished: Finished) -> Measurement:

@@ -48,10 +48,11 @@ def search_options(command: Command) -> Command:
 
 
 def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
-    """The config file, then the flags, then each `--set`."""
+    """The config file, ours or OpenEvolve's, then the flags, then each `--set`."""
+    from hillclimb.problem import openevolve
     from hillclimb.settings.document import Document, parse, read_document
 
-    document = read_document(options["config"]) if options["config"] else Document()
+    document = Document()
     for flag, (key, _, _) in FLAGS.items():
         if options.get(flag) is not None:
             document |= Document.of(key, options[flag], f"--{flag}")
@@ -60,6 +61,10 @@ def given_settings(options: dict[str, Any], problem: Problem | None = None) -> D
         if not (key.strip() and equals):
             raise ConfigError(f"--set {assignment}: write KEY=VALUE, as in --set parallel=4.")
         document |= Document.of(key.strip(), parse(text, f"--set {key}")[0], "--set")
+    if path := options["config"]:
+        return openevolve.settings_of(read_document(path), path, document) | document
+    if problem:
+        openevolve.note_unread_config(problem.folder)
     return document
 
 

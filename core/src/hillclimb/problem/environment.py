@@ -1,31 +1,99 @@
 """The interpreter that runs a problem's solutions and verifier."""
 
+import fcntl
+import logging
+import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from hillclimb.errors import ConfigError
 from hillclimb.problem.folder import Problem
+from hillclimb.redaction import Redactor
 
 _WHERE = "import sys; print(sys.prefix, sys.base_prefix, *sys.path[1:], sep='\\n')"
+
+log = logging.getLogger("hillclimb")
 
 
 @dataclass(frozen=True)
 class Interpreter:
     path: str
     folders: tuple[Path, ...] = ()  # what it reads, beyond what a sandbox always shows
+    requirements: Path | None = None  # what it was built from
 
 
 def interpreter_for(problem: Problem, configured: str | None) -> Interpreter:
-    """The one that the config names, else the problem's, else our own."""
-    name = configured or problem.spec.python
-    if name is None:
-        return Interpreter(sys.executable)
-    base = Path.cwd() if configured else problem.folder
+    """The one that the config names; else the problem's or our own, with its `requirements`."""
+    if configured:
+        return _named(configured, Path.cwd())
+    name = problem.spec.python
+    base = _named(name, problem.folder) if name else Interpreter(sys.executable)
+    if problem.requirements is None:
+        return base
+    built = _named(str(_environment(base.path, problem.requirements)), problem.folder)
+    return Interpreter(built.path, built.folders, problem.requirements)
+
+
+def _named(name: str, base: Path) -> Interpreter:
     path = shutil.which(base / Path(name).expanduser() if "/" in name else name)
     asked = path and subprocess.run([path, "-c", _WHERE], capture_output=True, text=True)
     if not path or not asked or asked.returncode:
         raise ConfigError(f"python: {name} is not a Python that runs. Give its name or its path.")
     return Interpreter(str(path), tuple(map(Path, asked.stdout.splitlines())))
+
+
+def _environment(python: str, requirements: Path) -> Path:
+    """The interpreter of a virtual environment, which is built unless the cache has it."""
+    real = Path(python).resolve()
+    content = repr((real, real.stat().st_size, *_content(requirements, set())))
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    folder = cache / "hillclimb" / "environments" / sha256(content.encode()).hexdigest()[:20]
+    built, ready = folder / "bin" / "python", folder / "ready"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if ready.exists() and built.exists():
+            return built
+        log.warning("Installing %s into %s. This is done once.", requirements.name, folder)
+        install = ["-m", "pip", "install", "--no-input", "--disable-pip-version-check", "-r"]
+        for command in ([python, "-m", "venv", "--clear", folder], [built, *install, requirements]):
+            done = subprocess.run(
+                list(map(str, command)),
+                cwd=requirements.parent,
+                env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                pass_fds=[lock.fileno()],  # if we are killed, the next build waits for this pip
+            )
+            if done.returncode:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise ConfigError(
+                    f"The packages in {requirements} could not be installed.\n"
+                    f"{Redactor()((done.stderr or done.stdout).strip()[-1500:])}\n"
+                    f"Correct the file, or name a Python that has them with --set python=PATH."
+                )
+        ready.touch()
+    return built
+
+
+def _content(path: Path, seen: set[Path]) -> Iterator[str]:
+    """Of a requirements file, and of the lists, wheels and folders that it names."""
+    seen.add(path)
+    data = path.read_bytes()
+    if path.suffix in (".whl", ".gz", ".zip"):
+        yield sha256(data).hexdigest()
+        return
+    for line in data.decode("utf-8-sig", "replace").splitlines():
+        for word in f" {line}".partition(" #")[0].split():
+            yield word
+            named = Path(os.path.normpath(path.parent / word))
+            if os.path.isdir(named):  # noqa: PTH112 (Path raises for a word that is too long)
+                yield str(named)
+            elif os.path.isfile(named) and named not in seen:  # noqa: PTH113
+                yield from _content(named, seen)

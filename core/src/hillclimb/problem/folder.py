@@ -1,18 +1,23 @@
 """A problem, read from its folder and checked."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.history.files import Files, stays_inside
+from hillclimb.problem import openevolve
 from hillclimb.problem.bundle import bundled_problems
+from hillclimb.problem.original import in_our_words
 from hillclimb.problem.solution import SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
-from hillclimb.settings.document import Document, read_document
+from hillclimb.settings.document import Document, canonical, read_document
 from hillclimb.settings.model import validate
 
 LINKS = ("problem", "data")  # beside the solution, in every working folder
+_LEAVE_SCORES_ALONE = {"task", "requirements", "pass_env"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,13 @@ class Problem:
     # Commands, with placeholders. A one-step verifier is a `score` with no `run`.
     run: tuple[str, ...]
     score: tuple[str, ...]
+    tests: tuple[str, ...] = ()
+    tests_dir: Path | None = None
+    requirements: Path | None = None
+    sample_outputs: Mapping[str, Path] = field(default_factory=dict)  # where no baseline is given
+    hidden: tuple[Path, ...] = ()  # files with secrets, which no program may read
+    written: Document = field(default_factory=Document)  # the keys, as the folder gives them
+    overrides: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -43,6 +55,50 @@ class Problem:
     def baseline_score(self) -> float | None:
         """A baseline that is only a number."""
         return self.spec.baseline if isinstance(self.spec.baseline, float) else None
+
+    def sample_files(self) -> Files:
+        return {
+            name: path.read_bytes().decode("utf-8", "surrogateescape")
+            for name, path in self.sample_outputs.items()
+        }
+
+    def overridden(self, keys: Mapping[str, Any]) -> "Problem":
+        """With these keys, the setting `problem`, in place of the folder's."""
+        if keys == self.overrides:
+            return self
+        origins = {(canonical(key),): "The setting `problem`" for key in keys}
+        problem = _load(self.folder, self.written | Document(dict(keys), origins), self.hidden)
+        return replace(problem, written=self.written, overrides=keys)
+
+    def paths(self) -> list[Path]:
+        """All that scoring reads: the folder, and what its keys and links name outside it."""
+        words = (word for word in (*self.run, *self.score) if word.startswith(f"{self.folder}/"))
+        links = filter(Path.is_symlink, self.folder.iterdir())
+        named = (self.folder, self.data_dir, self.tests_dir, self.requirements, *links)
+        paths = (*filter(None, named), *self.private, *self.holdout_inputs, *map(Path, words))
+        real = sorted({path.resolve() for path in paths if path.exists()})
+        return [path for path in real if not any(outer in path.parents for outer in real)]
+
+    def under(self, root: Path) -> "Problem":
+        """The problem on a machine where each of its `paths` has been copied below `root`."""
+
+        def moved(path: Path) -> Path:
+            return root / path.relative_to("/")
+
+        def command(words: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(f"{root}{w}" if w.startswith(f"{self.folder}/") else w for w in words)
+
+        return replace(
+            self,
+            folder=moved(self.folder),
+            data_dir=moved(self.data_dir),
+            private=tuple(map(moved, self.private)),
+            holdout_inputs=tuple(map(moved, self.holdout_inputs)),
+            run=command(self.run),
+            score=command(self.score),
+            tests_dir=self.tests_dir and moved(self.tests_dir),
+            requirements=self.requirements and moved(self.requirements),
+        )
 
     def solution_at(self, path: Path) -> Files:
         """A user's solution: its file or folder, or a folder that holds it, as `best` writes."""
@@ -60,21 +116,38 @@ class Problem:
 def load_problem(source: str | os.PathLike[str]) -> Problem:
     """From a folder, or by the name of a bundled problem."""
     folder = _find(os.fspath(source))
-    document = read_document(folder / "problem.yaml")
-    return _Loader(folder, document, validate(ProblemSpec, document.data, document)).problem()
+    hidden = (folder / ".env",)
+    if (folder / "problem.yaml").is_file():
+        return _load(folder, in_our_words(read_document(folder / "problem.yaml"), folder), hidden)
+    return _load(folder, openevolve.keys_of(folder), (*hidden, *openevolve.key_files(folder)))
+
+
+def check_same_scoring(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Refuses a change of the setting `problem` after which scores would not compare."""
+    keys = (key for key in {**before, **now} if canonical(key) not in _LEAVE_SCORES_ALONE)
+    if changed := [f"problem.{key}" for key in keys if before.get(key) != now.get(key)]:
+        raise ConfigError(
+            f"{', '.join(changed)} cannot change within a run: new scores would not compare with "
+            f"the old. Start a new run from this one's best, with --set problem.baseline=PATH."
+        )
+
+
+def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem:
+    problem = _Loader(folder, document, validate(ProblemSpec, document.data, document)).problem()
+    return replace(problem, hidden=hidden, written=document)
 
 
 def _find(source: str) -> Path:
     path = Path(source).expanduser().resolve()
     folder = path.parent if path.name == "problem.yaml" else path
     bundled = bundled_problems()
-    if (folder / "problem.yaml").is_file():
+    if (folder / "problem.yaml").is_file() or (folder / openevolve.EVALUATOR).is_file():
         return folder
     if source.lower() in bundled:
         return bundled[source.lower()]
     if folder.is_dir():
         raise ConfigError(
-            f"{folder} is not a problem: it has no problem.yaml. "
+            f"{folder} is not a problem: it has no problem.yaml, nor OpenEvolve's evaluator.py. "
             f"`hillclimb init DIR` makes a folder to start from."
         )
     raise ConfigError(
@@ -100,11 +173,11 @@ class _Loader:
         is_folder = spec.solution.endswith("/") or bool(
             baseline and baseline.is_dir() and "solution" in spec.model_fields_set
         )
-        data_dir = self.folder / "data"
+        data_dir, tests = self.folder / "data", spec.unit_tests
         return Problem(
             folder=self.folder,
             spec=spec,
-            description=self._text("description", spec.description),
+            description=f"{spec.task}\n\n{self._text('description', spec.description)}".strip(),
             contract=self._text("contract", spec.contract),
             solution=solution,
             solution_is_folder=is_folder,
@@ -116,7 +189,21 @@ class _Loader:
             holdout_inputs=tuple(self._path("holdout_inputs", p) for p in spec.holdout_inputs),
             run=self._run(solution) if spec.score else (),
             score=self._command("score", spec.score) if spec.score else self._verifier(),
+            tests=tuple(tests.command) if tests else (),
+            tests_dir=self._path("unit_tests.root", tests.root, "folder") if tests else None,
+            requirements=self._path("requirements", name, "file")
+            if (name := spec.requirements)
+            else None,
+            sample_outputs=self._sample_outputs(),
         )
+
+    def _sample_outputs(self) -> dict[str, Path]:
+        named = self.spec.baseline_files
+        for name in named:
+            if not stays_inside(name) or name.split("/")[0] in LINKS:
+                raise self._error("baseline_files", f"needs a plain file name, not {name!r}.")
+        paths = {name: self._path("baseline_files", path, "file") for name, path in named.items()}
+        return paths if self.spec.baseline is None else {}
 
     def _baseline(self, path: Path, solution: str, is_folder: bool) -> Files:
         if path.is_dir() != is_folder:
@@ -141,8 +228,10 @@ class _Loader:
         return ("{python}", "{solution}")
 
     def _verifier(self) -> tuple[str, ...]:
-        self._path("verifier", self.spec.verifier)
-        return self._command("verifier", [self.spec.verifier])
+        words = self.spec.verifier
+        if len(words) == 1 and " " not in words[0]:
+            self._path("verifier", words[0], "file")
+        return self._command("verifier", words)
 
     def _command(self, key: str, words: list[str]) -> tuple[str, ...]:
         """Words that name the problem's files become absolute, as a command runs elsewhere."""
@@ -167,12 +256,14 @@ class _Loader:
         path = self._path(key, named) if named else self.folder / f"{key}.md"
         return path.read_text("utf-8-sig", "replace").strip() if path.is_file() else ""
 
-    def _path(self, key: str, name: str) -> Path:
+    def _path(self, key: str, name: str, kind: str | None = None) -> Path:
         path = self.folder / name
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for prose in place of a name)
             nearest = did_you_mean(name, (entry.name for entry in self.folder.iterdir()))
             raise self._error(key, f"names {name[:80]!r}, which is not in {self.folder}.{nearest}")
+        if kind and path.is_dir() != (kind == "folder"):
+            raise self._error(key, f"must name a {kind}, and {name} is not one.")
         return path.resolve()
 
     def _error(self, key: str, fault: str) -> ConfigError:
-        return ConfigError(f"{self.document.origin((key,))}: {key} {fault}")
+        return ConfigError(f"{self.document.origin(tuple(key.split('.')))}: {key} {fault}")

@@ -10,6 +10,25 @@ from hillclimb.settings.model import Settings
 Words = Annotated[list[str], BeforeValidator(one_or_many)]
 
 
+class UnitTests(Settings):
+    model_config = Settings.model_config | {"coerce_numbers_to_str": True}
+
+    root: str
+    """The folder of tests, which `{tests}` names a copy of."""
+    command: Annotated[Words, Field(min_length=1)]
+    """The command that runs them. If it fails, so does the candidate."""
+
+
+class Evaluation(Settings):
+    n_replicates: int = Field(1, ge=1, le=1000)
+    """Verifier runs in one measurement. All must pass, and their median counts."""
+
+
+class Report(Settings):
+    enabled: bool = True
+    """Whether the result's `report` is shown to the agent."""
+
+
 class ProblemSpec(Settings):
     model_config = Settings.model_config | {"coerce_numbers_to_str": True}
 
@@ -21,18 +40,27 @@ class ProblemSpec(Settings):
     """The problem's name; by default its folder's."""
     description: str | None = None
     """The file that states the task; by default `description.md`, if it is there."""
+    task: str = ""
+    """The task as text, which comes before the description's file."""
     contract: str | None = None
     """The file that says what a solution must provide; by default `contract.md`, if it is there."""
     solution: str = "solution.py"
     """The file that is improved or, with a slash at its end, the folder."""
     baseline: Annotated[float | str | None, Field(union_mode="left_to_right")] = None
     """The file or folder to start from, or only a score to beat."""
-    verifier: str = "verifier.sh"
-    """One step: the program that runs the solution and writes the result."""
+    baseline_files: dict[str, str] = Field(default_factory=dict)
+    """Without a baseline: outputs by name, for `verify` to score and a fruitless run to ship."""
+    verifier: Annotated[Words, Field(min_length=1)] = Field(default_factory=lambda: ["verifier.sh"])
+    """One step: the command that runs the solution and writes the result."""
     run: Words = Field(default_factory=list)
     """Two steps, the first: the command that runs the solution; by default Python on it."""
     score: Words = Field(default_factory=list)
     """Two steps, the second: the command that checks what the first left, and writes the result."""
+    verifier_params: dict[str, Any] = Field(default_factory=dict)
+    """Settings for the verifier, which it finds as JSON in `HILLCLIMB_VERIFIER_PARAMS`."""
+    unit_tests: UnitTests | None = None
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+    report: Report = Field(default_factory=Report)
     time_limit_s: Duration | None = None
     """Seconds for the one step, or for the first of two."""
     private: Words = Field(default_factory=list)
@@ -51,6 +79,8 @@ class ProblemSpec(Settings):
     """Environment variables to pass to the verifier and the solution, beyond the allow-list."""
     python: str | None = None
     """The interpreter that `HILLCLIMB_PYTHON` names; by default hillclimb's own."""
+    requirements: str | None = None
+    """A pip requirements file. Solutions and the verifier then get an environment of their own."""
     run_alone: bool = False
     """For timings: only one verifier runs on a machine at a time."""
     chart_baselines: dict[str, float] = Field(default_factory=dict)
