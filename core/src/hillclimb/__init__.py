@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hillclimb.api import Result, climb
+    from hillclimb.api import Result, climb, resume
     from hillclimb.errors import HillclimbError
     from hillclimb.search import Search
 
 __version__ = "0.1.0"
-__all__ = ["HillclimbError", "Result", "Search", "climb"]
+__all__ = ["HillclimbError", "Result", "Search", "climb", "resume"]
 
-_HOMES = {"HillclimbError": "errors", "Result": "api", "Search": "search", "climb": "api"}
+_HOMES = dict.fromkeys(__all__, "api") | {"HillclimbError": "errors", "Search": "search"}
 
 
 def __getattr__(name: str) -> Any:

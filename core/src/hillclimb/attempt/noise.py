@@ -12,11 +12,12 @@ from hillclimb.history.files import Files
 from hillclimb.history.statistics import interval, t_exceeded
 from hillclimb.problem.result import Measurement
 
-FIRST_BEST_RUNS = 6  # for a noisy candidate that has no rival yet
-MOST_ROUNDS = 8  # of a duel; each measures both sides once
+FIRST_BEST_RUNS = 8  # for a noisy candidate that has no rival yet
+PROMISING = 1.0  # the lead, in standard deviations of the best, that is worth a duel
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 10  # of a duel; each measures both sides once
 FINAL_RUNS = 8
 # For each round of each duel. A search holds many, so this is far below the usual 5%.
-FALSE_PROMOTION = 0.002
+FALSE_PROMOTION = 0.0005
 
 # Takes the replicate's number, from which a verifier may seed itself.
 Measure = Callable[[Files, int], Measurement]
@@ -108,19 +109,22 @@ def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int) -> bool:
     """Measures both sides in turn, until the lead is beyond doubt or no longer promising."""
     earlier = [sign * score for score in best.measurements]
     spread = stdev(earlier) if len(earlier) > 1 else 0.0
-    lead = own.fresh[0] - (best.fitness or 0.0)
-    if own.is_exact and (not earlier or lead > 3 * spread):
+    record = best.fitness or 0.0
+    if own.is_exact and own.fresh[0] - record > 4 * spread:
         return True
-    if lead <= 0.7 * spread:
+    # Most would-be bests are luck, and are dropped here before the best is run again.
+    while (promising := fmean(own.fresh) - record > PROMISING * spread) and len(own.fresh) < 2:
+        own.grow()
+    if not promising:
         return False
     rival = _Sample(measure, best.files, sign, earlier, seen=[])
-    for rounds in range(2, MOST_ROUNDS + 1):
+    for rounds in range(FEWEST_ROUNDS, MOST_ROUNDS + 1):
         own.grow()
         try:
             while len(rival.fresh) < rounds:
                 rival.grow()
         except _Unreliable:
-            return fmean(own.fresh) > (best.fitness or 0.0)  # a best that fails cannot defend
+            return fmean(own.fresh) > record  # a best that fails cannot defend
         lead = fmean(own.fresh) - fmean(rival.fresh)
         errors = [own.error(), rival.error()]
         variance = sum(part for part, _ in errors)

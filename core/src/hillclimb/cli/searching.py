@@ -12,9 +12,10 @@ import click
 
 from hillclimb.cli.options import given_settings, print_json, search_options
 from hillclimb.errors import BaselineError, ConfigError, HillclimbError
-from hillclimb.views.text import number, printable
+from hillclimb.views.text import printable
 
 if TYPE_CHECKING:
+    from hillclimb.history.events import Limit
     from hillclimb.runner.loop import Runner
 
 FOLDER = click.Path(path_type=Path)
@@ -38,11 +39,7 @@ def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> No
     config = Config.resolve(given_settings(options, loaded))
     plan = Plan(loaded, config, run_dir or new_run_dir(loaded.name))
     runner = plan.start([options["config"].resolve()] if options["config"] else [])
-    try:
-        _search(runner, as_json)
-    except BaselineError:
-        runner.folder.discard()  # nothing was spent, and the same command should work next time
-        raise
+    _search(runner, as_json)
 
 
 @click.command()
@@ -54,11 +51,18 @@ def resume(
     run: Path, problem: str | None, run_dir: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Go on with RUN, with other settings if you like. A budget given here is the new total."""
+    from hillclimb.cli.comparing import run_comparison
+    from hillclimb.history.layout import Comparison
     from hillclimb.runner import launch
 
     if run_dir and run_dir.resolve() != run.resolve():
         raise ConfigError("A run goes on in its own folder. Drop --run-dir, or copy the run first.")
-    _search(launch.resume(run, given_settings(options), problem), as_json)
+    if comparison := Comparison.at(run):
+        selectors, seeds = list(comparison.selectors), len(comparison.seeds)
+        options["as_json"] = as_json
+        run_comparison(problem or comparison.problem, selectors, seeds, run, options)
+    else:
+        _search(launch.resume(run, given_settings(options), problem), as_json)
 
 
 def _search(runner: Runner, as_json: bool) -> None:
@@ -81,13 +85,17 @@ def _search(runner: Runner, as_json: bool) -> None:
 
 def _heading(runner: Runner) -> str:
     config, limit = runner.workshop.config, runner.search.run.limit
-    totals = {"{} attempts": limit.attempts, "{} s": limit.seconds, "${}": limit.cost_usd}
-    budget = " or ".join(form.format(number(total)) for form, total in totals.items() if total)
+    budget = budget_words(limit)
     default = "" if any(config.budget.model_dump().values()) else " (the default budget)"
     return printable(
         f"{runner.workshop.problem.name}: agent {config.agent}, selector "
-        f"{config.climber.selector_policy}, {budget}{default}, in {_short(runner.folder.path)}"
+        f"{config.climber.selector_policy}, {budget}{default}, in {short_path(runner.folder.path)}"
     )
+
+
+def budget_words(limit: Limit, times: int = 1) -> str:
+    totals = {"{:d} attempts": limit.attempts, "{:g} s": limit.seconds, "${:g}": limit.cost_usd}
+    return " or ".join(form.format(total * times) for form, total in totals.items() if total)
 
 
 def _conclude(runner: Runner, as_json: bool) -> None:
@@ -100,13 +108,13 @@ def _conclude(runner: Runner, as_json: bool) -> None:
     click.echo("\n" + describe(run, folder.path))
     if runner.search.best:
         solution = folder.best / runner.workshop.problem.solution
-        click.echo(f"The best solution: {_short(solution)}")
+        click.echo(f"The best solution: {short_path(solution)}")
     if run.stopped in ("attempts", "time", "cost"):
-        click.echo(f"See how it went:   hillclimb report {_short(folder.path)} -o report.html")
+        click.echo(f"See how it went:   hillclimb report {short_path(folder.path)} -o report.html")
     else:
-        click.echo(f"To go on:          hillclimb resume {_short(folder.path)}")
+        click.echo(f"To go on:          hillclimb resume {short_path(folder.path)}")
 
 
-def _short(path: Path) -> str:
+def short_path(path: Path) -> str:
     here = Path.cwd()
     return printable(shlex.quote(str(path.relative_to(here) if here in path.parents else path)))

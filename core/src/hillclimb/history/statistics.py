@@ -6,12 +6,12 @@ from math import atan, cos, pi, sin, sqrt
 from statistics import fmean, stdev
 
 
-def interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """The 95% confidence interval of the mean; None for fewer than two values."""
+def interval(values: Sequence[float], miss: float = 0.05) -> tuple[float, float] | None:
+    """A confidence interval of the mean, by default 95%; None for fewer than two values."""
     if len(values) < 2:
         return None
     mean = fmean(values)
-    half_width = t_exceeded(0.025, len(values) - 1) * stdev(values) / sqrt(len(values))
+    half_width = t_exceeded(miss / 2, len(values) - 1) * stdev(values) / sqrt(len(values))
     return mean - half_width, mean + half_width
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 _HERE = Path(__file__).resolve().parent
 BUNDLED = _HERE / "bundled"
-STARTER = _HERE / "templates" / "starter"
+TEMPLATES = _HERE / "templates"
+STARTER = TEMPLATES / "starter"
 
 
 @cache

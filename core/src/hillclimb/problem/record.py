@@ -8,10 +8,11 @@ from pathlib import Path
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import ProblemRecord
 from hillclimb.history.files import wellformed
+from hillclimb.history.layout import COMPARISON, JOURNAL
 from hillclimb.problem.folder import Problem, load_problem
 
 # A folder with one of these in it is a run, a comparison or an environment.
-_NOT_THE_PROBLEM = {"journal.jsonl", "compare.json", "pyvenv.cfg"}
+_NOT_THE_PROBLEM = {JOURNAL, COMPARISON, "pyvenv.cfg"}
 
 
 def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path]) -> ProblemRecord:

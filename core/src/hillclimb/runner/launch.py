@@ -53,7 +53,8 @@ class Plan:
     def start(self, settings_files: Collection[Path] = ()) -> Runner:
         """Creates the run. `settings_files` may be edited before a resume."""
         path, problem = self.folder.path, self.workshop.problem
-        if path.is_dir() and any(path.iterdir()) and not (path / JOURNAL).exists():
+        contents = set(path.iterdir()) - {self.folder.problem} if path.is_dir() else set()
+        if contents and path / JOURNAL not in contents:
             raise ConfigError(f"{path} already exists and is not empty. Choose another --run-dir.")
         record = record_of(problem, path, settings_files)
         started = Started(FORMAT, problem.spec.higher_is_better, record)
@@ -66,7 +67,12 @@ class Plan:
         return Runner(search, self.folder, self.workshop, self.executor)
 
 
-def resume(run_dir: Path, given: Document, problem_moved_to: str | None = None) -> Runner:
+def resume(
+    run_dir: Path,
+    given: Document,
+    problem_moved_to: str | None = None,
+    selector: type[SelectorPolicy] | None = None,
+) -> Runner:
     store = Writer(run_dir)
     try:
         if store.run.problem is None:
@@ -76,7 +82,7 @@ def resume(run_dir: Path, given: Document, problem_moved_to: str | None = None) 
             )
         config = Config.resolve(given, store.run.config)
         problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to)
-        return Plan(problem, config, run_dir).on(store)
+        return Plan(problem, config, run_dir, selector).on(store)
     except BaseException:
         store.close()
         raise

@@ -195,6 +195,9 @@ class Runner:
 
     def _stop(self) -> str:
         error = self._jobs.error
+        if isinstance(error, BaselineError):
+            self.folder.discard()  # nothing was spent, and the same command should work next time
+            raise error
         if error:
             reason = "error: " + wellformed(str(error)).partition("\n")[0][:500]
         else:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from time import monotonic
 
@@ -14,10 +14,16 @@ Listener = Callable[[Candidate], None]
 
 
 @contextmanager
-def progress(run: Run) -> Iterator[Listener]:
+def progress(run: Run, *, lines: bool = True) -> Iterator[Listener]:
     """Yields the function to call with each candidate that finishes."""
+
+    def print_line(candidate: Candidate) -> None:
+        # The reader of a pipe may have gone, as `tee` does on Ctrl-C; the search is worth more.
+        with suppress(OSError):
+            print(_line(run, candidate), file=sys.stderr, flush=True)
+
     if not sys.stderr.isatty():
-        yield lambda candidate: print(_line(run, candidate), file=sys.stderr, flush=True)
+        yield print_line if lines else lambda candidate: None
         return
     from rich.console import Console
     from rich.live import Live
@@ -34,7 +40,7 @@ def progress(run: Run) -> Iterator[Listener]:
 
     def listen(candidate: Candidate) -> None:
         gauge.failures += candidate.status == "failing"
-        if candidate.promoted:
+        if lines and candidate.promoted:
             console.print(Text(_line(run, candidate)), soft_wrap=True)
 
     console = Console(stderr=True)
