@@ -17,7 +17,7 @@ _MOVES: dict[Move, tuple[Kind, float]] = {
     tuning.fit: (Kind.NUMBERS, 4),
     tuning.jitter: (Kind.NUMBERS, 1),
     tuning.extrapolate: (Kind.NUMBERS, 1),
-    growth.grow: (Kind.GROWTH, 10),
+    growth.grow: (Kind.GROWTH, 14),
     literals.reorder: (Kind.ORDER, 1.5),
     literals.unroll: (Kind.NUMBER, 10),
     literals.resize: (Kind.GROWTH, 1.5),
@@ -54,7 +54,7 @@ def make_child(brief: Brief, seed: int) -> Child | None:
     for move in _moves(context, brief.operator):
         try:
             program = move(context)
-        except NoMove:
+        except (NoMove, RecursionError):
             continue
         if program.words not in trials.seen:
             return Child(program, move.__name__)
@@ -66,8 +66,8 @@ def _moves(context: Context, operator: str) -> Iterator[Move]:
     if operator == "ensemble":
         yield from (crossover.cross, crossover.cross, crossover.graft) * 3
     if operator != "draft":
-        yield lines.follow_up
         yield crossover.replay
+        yield lines.follow_up
     weights = [prior * context.trials.promise(kind, 3.0) for kind, prior in _MOVES.values()]
     for move in context.rng.choices(list(_MOVES), weights, k=_TRIES):
         yield move

@@ -48,7 +48,7 @@ _SMOOTH_FORMS = {
 }
 _STEP_FORMS = {_SUM: 1.0, _PRODUCT: 1.5}
 _TELLING = re.compile(r"(?<![{\w])[A-Za-z_]\w*|[<>%/]|\*\*")  # the words that set a term apart
-_LARGEST_EXPRESSION = 150  # nodes
+_LARGEST_EXPRESSION = 120  # nodes
 
 
 def grow(context: Context) -> Program:
@@ -150,12 +150,14 @@ def _room_to_grow(site: Site) -> float:
         return 0.0
     if isinstance(site.parent, ast.Return | ast.Lambda):
         weight = 10.0
-    elif isinstance(site.parent, ast.BinOp | ast.UnaryOp):
-        weight = 0.0 if usage.is_number(site.node) else 0.12
+    elif site.node in usage.numeric_parts(site.parent) and usage.is_arithmetic(site.parent):
+        weight = 0.0 if usage.is_number(site.node) else 0.06
+    elif isinstance(site.parent, ast.Compare):
+        weight = 0.1 if usage.is_number(site.node) else 0.5
     else:
         weight = 0.2 if usage.is_number(site.node) else 1.5
     size = sum(isinstance(node, ast.expr) for node in ast.walk(site.node))
-    return weight * max(0.0, 1 - size / _LARGEST_EXPRESSION)
+    return weight * max(0.0, 1 - (size / _LARGEST_EXPRESSION) ** 2)
 
 
 def _threshold(context: Context) -> float:

@@ -15,7 +15,7 @@ def follow_up(context: Context) -> Program:
         change = trial.change
         if context.base not in (change.before, change.after):
             continue
-        if change.kind is Kind.NUMBERS and trial.gain > 0.1 * trials.good_gain:
+        if change.kind is Kind.NUMBERS and trial.gain > 0.3 * trials.good_gain:
             return blend(context, change.before, -1.5)
         if not (indexes := _line_of(change)) or is_bit(context, indexes[0]):
             continue
@@ -77,12 +77,16 @@ def _beyond(context: Context, points: Points, values: list[float], trial: Trial)
         is_worth_it = trial.change.numbers and isinstance(inward, float)
         reach = 0.5 if is_worth_it and context.rng.random() < 0.6 else None
     elif len(values) == 2:
-        if trial.gain < 0 and not trial.change.numbers and context.rng.random() < flatness:
-            return None  # on steps, a loss one way promises nothing the other way
+        # A new term that barely told, or that lost on steps, promises nothing the other way.
+        is_hopeless = rise < 0.01 * good_gain or context.rng.random() < flatness
+        if trial.gain < 0 and not trial.change.numbers and is_hopeless:
+            return None
         reach = 8.0 if rise < 0.01 * good_gain else 2.0 if trial.gain > 0 else 0.7
     elif peak := _peak(points, values):
         is_worth_it = peak[1] - points[best] > 0.05 * good_gain
         reach = min(6.0, (peak[0] - best) / (best - inward)) if is_worth_it else None
+        if reach and reach > 0.8 and len(points) > 3:
+            reach = max(reach, 3.0)  # the slope has outlasted one forecast already
     else:
         reach = 3.0 if rise > 0.01 * good_gain else None
     # The slight scatter keeps attempts that run side by side from making the same child.

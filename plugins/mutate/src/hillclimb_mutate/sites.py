@@ -22,6 +22,7 @@ _INERT = (
     *(ast.JoinedStr, ast.pattern),
 )
 _INERT_FIELDS = ("annotation", "returns", "decorator_list", "bases", "type_params", "type")
+_TABLES = (ast.List, ast.Tuple, ast.Dict)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -150,6 +151,10 @@ class _Walk:
 
     def _weighed(self, site: Site, is_whole_part: bool) -> Site:
         node, parent = site.node, site.parent
+        if isinstance(node, _TABLES) and not isinstance(parent, _TABLES):
+            # A large table is more often the problem's data than its answer.
+            size = sum(isinstance(item, ast.Constant) for item in ast.walk(node))
+            site = replace(site, weight=site.weight * min(1, 12 / max(size, 1)))
         if isinstance(node, ast.If) and "__name__" in usage.names_in(node.test):
             return replace(site, weight=site.weight * 0.1)
         if isinstance(node, ast.keyword) and node.arg in _FORMALITIES:
@@ -159,7 +164,7 @@ class _Walk:
         if is_whole_part and not site.whole:
             is_loop = usage.called_name(parent) == "range"
             return replace(site, whole=True, weight=site.weight * (0.3 if is_loop else 0.04))
-        if node in self.counts:
+        if node in self.counts and not isinstance(getattr(node, "value", None), float):
             # A count that starts at zero or steps by one is bookkeeping, not a choice.
             is_choice = isinstance(node, ast.Constant) and node.value not in (0, 1)
             return replace(site, whole=True, weight=site.weight * (0.6 if is_choice else 0.1))

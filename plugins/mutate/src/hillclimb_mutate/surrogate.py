@@ -21,7 +21,7 @@ def best_step(offsets: Floats, gains: Floats, radius: float) -> Floats | None:
         offsets, gains = offsets[usable], gains[usable]
         scales = _scales(offsets)
         points = offsets / scales
-        if len(gains) < 4 or not gains.any() or not np.isfinite(points).all():
+        if len(gains) < 4 or not gains.any() or not np.isfinite([*gains, *points.flat]).all():
             return None
         gains = gains / np.abs(gains).max()
 

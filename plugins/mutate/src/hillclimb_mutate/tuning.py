@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from .cache import cached
 from .context import Context, NoMove
 from .program import Program
 from .sites import find_sites
@@ -23,7 +24,7 @@ def probe(context: Context) -> Program:
     base, rng = context.base, context.rng
     value = base.value(index)
     indexes = [index]
-    if rng.random() < 0.5:
+    if rng.random() < 0.3:
         indexes = _twins(context, index)
     if is_bit(context, index):
         new = 1 - value
@@ -101,37 +102,38 @@ def _pick_number(context: Context) -> int:
     rest: Counter[int] = Counter()
     for trial in trials.all:
         if trial.change.kind is Kind.NUMBER and trial.change.after.shape == base.shape:
-            is_dead = trial.gain in (0, FAILED)
+            is_dead = trial.gain == FAILED or abs(trial.gain) <= 0.01 * trials.good_gain
             for index in trial.change.numbers:
                 rest[index] += 3 if is_dead else 2 if trial.age < 15 else 0
-    tried = {
-        (program.tokens[index].place, program.value(index))
-        for trial in trials.all
-        for index in trial.change.numbers
-        for program in (trial.change.before, trial.change.after)
-    }
     least = min((rest[index] for index in context.sites.numbers), default=0)
+    # Once the code has changed shape, a number is known again by its line and its value.
+    reshaped = [t.change for t in trials.all if t.change.after.shape != base.shape]
+    known = {
+        (program.tokens[index].place, program.value(index))
+        for change in reshaped
+        for index in change.numbers
+        for program in (change.before, change.after)
+    }
 
     def weight(index: int) -> float:
         site, token = context.sites.numbers[index], base.tokens[index]
-        is_formula = isinstance(site.parent, ast.BinOp | ast.AugAssign)
-        is_structural = isinstance(token.value, int) and is_formula and abs(token.value) <= 2
-        prior = site.weight * (0.1 if is_structural else 1.0)
-        if (token.place, token.value) not in tried:
-            prior *= 2.5
+        prior = site.weight * trials.promise_at(Kind.NUMBER, token.place)
+        if isinstance(site.parent, ast.BinOp | ast.AugAssign) and token.text.strip("+- ") in (
+            "1",
+            "2",
+        ):
+            prior *= 0.05  # as in `1 - x` or `x / 2`: part of the formula, not a setting
+        if index not in rest and (token.place, token.value) not in known:
+            prior *= 3
         if token.place in trials.brittle_places:
             prior *= 0.05
-        return (
-            prior
-            * trials.promise_at(Kind.NUMBER, token.place)
-            / math.pow(1 + rest[index] - least, 1.5)
-        )
+        return prior / math.pow(1 + rest[index] - least, 1.5)
 
     return context.pick_if_worth(list(context.sites.numbers), weight)
 
 
 def _twins(context: Context, index: int) -> list[int]:
-    """The number and its repeats in the same statement, which often stand for one quantity."""
+    """The number and its repeats on the same line, which often stand for one quantity."""
     base, numbers = context.base, context.sites.numbers
     token = base.tokens[index]
     if not isinstance(numbers[index].parent, ast.BinOp):
@@ -168,26 +170,31 @@ def _step(context: Context, index: int) -> float:
 def is_bit(context: Context, index: int) -> bool:
     """Whether the number is one of a row of zeros and ones, which are probably choices."""
     site = context.sites.numbers.get(index)
-    row = getattr(site.parent, "elts", ()) if site else ()
+    return site is not None and _is_row_of_bits(site.parent)
+
+
+@cached
+def _is_row_of_bits(node: ast.AST) -> bool:
+    row = getattr(node, "elts", ())
     return len(row) > 9 and all(repr(getattr(item, "value", None)) in ("0", "1") for item in row)
 
 
 def _may_be_real(context: Context, program: Program, index: int) -> bool:
     """Whether a number written as a whole one can take a fraction."""
     site = find_sites(program).numbers.get(index)
-    if site is None or site.whole or getattr(site.parent, "op", None).__class__ is ast.Pow:
+    if site is None or site.whole or isinstance(getattr(site.parent, "op", None), ast.Pow):
         return False
     place = program.tokens[index].place
     whole_tries = 0
     for trial in context.trials.all:
         change = trial.change
         if change.numbers and change.place == place:
-            if any(isinstance(change.after.value(i), float) for i in change.numbers):
+            old, new = change.before.words, change.after.words
+            if any(isinstance(old[i], int) and isinstance(new[i], float) for i in change.numbers):
                 return trial.gain not in (0, FAILED)
             whole_tries += index in change.numbers
-    return whole_tries >= 2 or (
-        isinstance(site.parent, ast.BinOp) and abs(program.value(index)) < 9
-    )
+    is_coefficient = isinstance(site.parent, ast.BinOp) and abs(program.value(index)) < 9
+    return is_coefficient or whole_tries >= 2
 
 
 def with_values(
