@@ -213,3 +213,17 @@ def test_a_write_to_tmp_stays_inside(box):
     done = box.sh('echo x > "$1" && cat "$1"', file)
     assert done.stdout == ("x\n" if box.sandbox == "bubblewrap" else "")
     assert not file.exists()
+
+
+def test_a_very_deep_temporary_folder_is_discarded(any_box):
+    source = """
+        import os
+        os.chdir(os.environ["TMPDIR"])
+        print(os.getcwd())
+        for _ in range(1500):
+            os.mkdir("a")
+            os.chdir("a")
+    """
+    done = any_box.python(source)
+    assert done.exit_code == 0
+    assert not Path(done.stdout.strip()).exists()

@@ -17,6 +17,7 @@ SEND = """
         client.connect(address)
         client.send(b'hello')
 """
+JAVA = "class A { public static void main(String[] a) { System.exit(7); } }"
 
 
 def listen(kind, tmp_path):
@@ -141,18 +142,17 @@ def test_python_works_as_usual(box):
 @pytest.mark.parametrize(
     ("program", "name", "source", "script"),
     [
-        ("gcc", "a.c", "int main() { return 7; }", "gcc a.c && ./a.out"),
-        ("rustc", "a.rs", "fn main() { std::process::exit(7) }", "rustc a.rs && ./a"),
-        ("node", "a.js", "process.exit(7)", "node a.js"),
-        ("python3", "a.py", "exit(7)", "python3 a.py"),
-        (
-            "javac",
-            "A.java",
-            "class A { public static void main(String[] a) { System.exit(7); } }",
-            "javac A.java && java A",
+        pytest.param("gcc", "a.c", "int main() { return 7; }", "gcc a.c && ./a.out", id="c"),
+        pytest.param("python3", "a.py", "exit(7)", "python3 a.py", id="python on PATH"),
+        *(
+            pytest.param(*row, id=row[0], marks=pytest.mark.slow)
+            for row in [
+                ("node", "a.js", "process.exit(7)", "node a.js"),
+                ("rustc", "a.rs", "fn main() { std::process::exit(7) }", "rustc a.rs && ./a"),
+                ("javac", "A.java", JAVA, "javac A.java && java A"),
+            ]
         ),
     ],
-    ids=["c", "rust", "node", "python on PATH", "java"],
 )
 def test_toolchains_work_within_a_modest_memory_limit(box, program, name, source, script):
     require(program)

@@ -8,5 +8,14 @@ that outlives a killed search just long enough to clean up. There `watch` starts
 from hillclimb.containment.environment import allowed_environment
 from hillclimb.containment.process import find_sandbox, run_process
 from hillclimb.containment.terms import Access, Finished, Limits
+from hillclimb.containment.watch import discard_folder
 
-__all__ = ["Access", "Finished", "Limits", "allowed_environment", "find_sandbox", "run_process"]
+__all__ = [
+    "Access",
+    "Finished",
+    "Limits",
+    "allowed_environment",
+    "discard_folder",
+    "find_sandbox",
+    "run_process",
+]

@@ -16,7 +16,7 @@ from hillclimb.containment.launch import Job
 from hillclimb.containment.terms import Finished
 from hillclimb.errors import Cancelled, HillclimbError
 
-CANCEL_SECONDS = 0.05
+CANCEL_SECONDS = 0.1
 CLEANUP_SECONDS = 15
 CHIEF = (
     "import sys; sys.path.append(sys.argv[1]); "

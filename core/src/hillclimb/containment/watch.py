@@ -21,7 +21,7 @@ def run(job: Job, search: int, wakeup: int) -> Finished:
     """`search` turns readable when the search cancels or dies, and `wakeup` when a child ends."""
     with ExitStack() as cleanup:
         (scratch := Path(job.scratch)).mkdir(0o700)
-        cleanup.callback(_discard, job.scratch)
+        cleanup.callback(discard_folder, scratch)
         for name in ("tmp", "home"):
             (scratch / name).mkdir()
         folders = job.rules.writable if job.rules else [job.cwd, job.scratch]
@@ -106,7 +106,8 @@ class _Watch:
         return False
 
 
-def _discard(folder: str) -> None:
+def discard_folder(folder: Path) -> None:
+    """Remove a folder, whatever untrusted code has made of it."""
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):  # locked folders, as Go's cache has, or very deep ones
