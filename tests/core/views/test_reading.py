@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 import pytest
-from hillclimb.history.layout import RunFolder
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hillclimb import Search
+from hillclimb.history.layout import RunFolder
 from hillclimb.views import family
 from hillclimb.views.export import write_csv
 from support import export, fake_install, hillclimb, hillclimb_json

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hillclimb.errors import ConfigError
+from hillclimb.history.files import wellformed
 from hillclimb.history.layout import JOURNAL
 from hillclimb.history.store import Reader
 from hillclimb.views.page.curves import overlay, spent_by
@@ -39,8 +40,9 @@ class Runs:
     def data(self) -> dict[str, Any]:
         runs = [reader.run for reader in self.readers.values()]
         problems = [run.problem for run in runs if run.problem]
+        names = [problem.name for problem in problems] or [p.resolve().name for p in self._paths]
         return {
-            "title": ", ".join(dict.fromkeys(problem.name for problem in problems)) or "A search",
+            "title": wellformed(", ".join(dict.fromkeys(names))),
             "metric": problems[0].metric if problems else "score",
             "higher_is_better": runs[0].higher_is_better,
             "references": list(problems[0].reference_lines.items()) if problems else [],
@@ -55,7 +57,7 @@ class Runs:
         candidates = run.index.all
         views, notes = self._panels[folder].current()
         return {
-            "name": self._names[folder],
+            "name": wellformed(self._names[folder]),
             "summary": summary(run, None),
             "description": describe(run, None),
             "selector": config.get("climber", {}).get("selector_policy"),

@@ -94,12 +94,12 @@ def _leaders(reader: Reader) -> list[Candidate]:
 
 
 def _by_merit(reader: Reader) -> list[Candidate]:
-    """Parents first, since each serves many diffs. Otherwise by age: neighbours compress well."""
+    """Parents first, since each serves many diffs. Then the newest: neighbours compress well."""
     journal = reader.run.journal
     winners = set(lineage(journal, journal.best_candidate()))
     return sorted(
-        reversed(journal.candidates.values()),
-        key=lambda c: (c not in winners, not journal.children(c.candidate_id)),
+        journal.candidates.values(),
+        key=lambda c: (c not in winners, not journal.children(c.candidate_id), -c.position),
     )
 
 

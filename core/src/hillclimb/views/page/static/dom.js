@@ -42,15 +42,25 @@ const signed = (value) => (value > 0 ? "+" : "") + number(value, 3);
 const count = (value) => value.toLocaleString("en");
 const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 const percent = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
-const dollars = (value) => "$" + (value >= 1 ? value.toFixed(2) : number(value, 3));
+const dollars = (value) => "$" + (value >= 0.1 ? value.toFixed(2) : number(value, 3));
 const range = (low, high) => `${number(low, 5)} to ${number(high, 5)}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
-const timeUnit = (seconds) => (seconds > 7200 ? [3600, "h"] : seconds > 180 ? [60, "min"] : [1, "s"]);
+const timeUnit = (seconds) =>
+  seconds > 7200 ? [3600, "h"] : seconds > 180 ? [60, "min"] : [1, "s"];
 
+const address = (id) => `#${page.runs.length > 1 ? `${chosen.run + 1}/` : ""}${id}`;
 const link = (id) =>
-  el("a", { href: `#${id}`, "data-key": id, onclick: (event) => (event.preventDefault(), open(id)) }, id);
+  el(
+    "a",
+    {
+      href: address(id),
+      "data-key": id,
+      onclick: (event) => (event.preventDefault(), inspect(id)),
+    },
+    id,
+  );
 
 // The option in force: the reader's, or else the first.
 const current = (name, options) => (options.includes(chosen[name]) ? chosen[name] : options[0]);
@@ -59,9 +69,16 @@ function choice(name, options, redraw) {
   const button = (option) => {
     const onclick = () => ((chosen[name] = option), keepingFocus(redraw));
     const pressed = option === current(name, options);
-    return el("button", { type: "button", "aria-pressed": pressed, "data-key": option, onclick }, option);
+    return el(
+      "button",
+      { type: "button", "aria-pressed": pressed, "data-key": option, onclick },
+      option,
+    );
   };
-  return options.length > 1 && el("span", { class: "choice", role: "group", "aria-label": name }, options.map(button));
+  return (
+    options.length > 1 &&
+    el("span", { class: "choice", role: "group", "aria-label": name }, options.map(button))
+  );
 }
 
 // Redrawing replaces controls, and a keyboard's place among them must survive that.
@@ -70,7 +87,9 @@ async function keepingFocus(redraw) {
   const home = before.closest("section, aside");
   await redraw();
   if (home && !before.isConnected && document.activeElement === document.body) {
-    const twin = [...home.querySelectorAll("[data-key]")].find((node) => node.dataset.key === before.dataset.key);
+    const twin = [...home.querySelectorAll("[data-key]")].find(
+      (node) => node.dataset.key === before.dataset.key,
+    );
     (twin ?? home).focus({ preventScroll: true });
   }
 }
@@ -78,8 +97,11 @@ async function keepingFocus(redraw) {
 // Columns are [heading, cell of a row, class]. Long tables show more rows on request.
 function table(name, columns, rows, first = 12) {
   const limit = chosen.rows[name] ?? first;
-  const cells = (row) => columns.map(([, cell, kind]) => el("td", { class: kind ?? "" }, cell(row)));
-  const headings = columns.map(([heading, , kind]) => el("th", { scope: "col", class: kind ?? "" }, heading));
+  const cells = (row) =>
+    columns.map(([, cell, kind]) => el("td", { class: kind ?? "" }, cell(row)));
+  const headings = columns.map(([heading, , kind]) =>
+    el("th", { scope: "col", class: kind ?? "" }, heading),
+  );
   const onclick = () => {
     chosen.rows[name] = limit + 100;
     keepingFocus(() => node.replaceWith(table(name, columns, rows)));
@@ -87,15 +109,31 @@ function table(name, columns, rows, first = 12) {
   const node = el(
     "div",
     {},
-    el("table", {}, el("thead", {}, el("tr", {}, headings)),
-      el("tbody", {}, rows.slice(0, limit).map((row) => el("tr", {}, cells(row))))),
+    el(
+      "table",
+      {},
+      el("thead", {}, el("tr", {}, headings)),
+      el(
+        "tbody",
+        {},
+        rows.slice(0, limit).map((row) => el("tr", {}, cells(row))),
+      ),
+    ),
     rows.length > limit &&
-      el("button", { type: "button", "data-key": name, onclick }, `Show more (${count(rows.length - limit)} left)`),
+      el(
+        "button",
+        { type: "button", "data-key": name, onclick },
+        `Show more (${count(rows.length - limit)} left)`,
+      ),
   );
   return node;
 }
 
-const bar = (share, label) => [el("span", { class: "bar", style: `width: ${70 * Math.max(0, share || 0)}%` }), label];
+const bar = (share, label) => [
+  el("span", { class: "bar", style: `width: ${70 * Math.max(0, share || 0)}%` }),
+  label,
+];
 const pairs = (values, format) =>
   Object.entries(values).map(([name, value]) =>
-    el("span", { class: "pair" }, el("span", { class: "muted" }, name), " ", format(value)));
+    el("span", { class: "pair" }, el("span", { class: "muted" }, name), " ", format(value)),
+  );

@@ -7,17 +7,32 @@ function drawHeader() {
   document.title = `${visible(page.title)} · hillclimb`;
   fill(find("#title"), page.title);
   const setup = { run: run.name, selector: run.selector, agent: run.agent, seed: run.seed };
-  fill(find("#setup"), Object.entries(setup).filter(([, value]) => value !== null).map((pair) => pair.join(" ")).join("  ·  "));
+  fill(
+    find("#setup"),
+    Object.entries(setup)
+      .filter(([, value]) => value !== null)
+      .map((pair) => pair.join(" "))
+      .join("  ·  "),
+  );
   find("#run-choice").hidden = page.runs.length < 2;
-  if (find("#run").length !== page.runs.length) fill(find("#run"), page.runs.map(({ name }) => el("option", {}, name)));
+  if (find("#run").length !== page.runs.length)
+    fill(
+      find("#run"),
+      page.runs.map(({ name }) => el("option", {}, name)),
+    );
   find("#run").selectedIndex = chosen.run;
 }
 
 let inspected; // left alone by live updates that do not concern it, since someone may be reading
-async function drawAll() {
+async function drawParts() {
   for (const part of [drawHeader, drawSummary, drawStory, drawOperators, drawCandidates]) part();
   const candidate = openCandidate();
-  const state = [chosen.run, candidate?.facts, candidate?.children.map(outcome), candidate === shownRun().best].join();
+  const state = [
+    chosen.run,
+    candidate?.facts,
+    candidate?.children.map(outcome),
+    candidate === shownRun().best,
+  ].join();
   if (state !== inspected) await drawInspector();
   inspected = state;
   for (const chart of [drawOverlay, drawProgress, drawTree, drawPanels]) {
@@ -27,6 +42,9 @@ async function drawAll() {
   }
   document.body.dataset.drawn = true;
 }
+
+let drawing = Promise.resolve();
+const drawAll = () => (drawing = drawing.then(drawParts, drawParts)); // one at a time
 
 function setTheme(dark) {
   document.documentElement.dataset.theme = dark ? "dark" : "light";
@@ -56,7 +74,8 @@ async function follow() {
       const data = await served(`data?${page?.version ?? ""}`);
       if (data) await show(data);
     } catch (error) {
-      status = error instanceof TypeError ? "Not live: hillclimb watch has stopped." : error.message;
+      status =
+        error instanceof TypeError ? "Not live: hillclimb watch has stopped." : error.message;
       find("main").ariaBusy = false;
     }
     if (find("#live").textContent !== status) fill(find("#live"), status);

@@ -2,50 +2,101 @@
 
 const GRID_SIDE = 200; // a finer grid shows the best of each block of cells
 
+let panelsDrawn;
 async function drawPanels() {
-  const { panels, notes } = shownRun();
+  const { panels, notes, name } = shownRun();
+  const state = JSON.stringify([panels, notes, name, colour("paper")]);
+  if (state === panelsDrawn) return;
+  panelsDrawn = state;
   const home = find("#panels .views");
   find("#panels").hidden = !panels.length && !notes.length;
   home.querySelectorAll(".plot").forEach((node) => Plotly.purge(node));
   const views = panels.map((panel, i) =>
-    el("div", { class: panel.kind === "Grid" ? "grid" : "table" }, el("h3", {}, panel.title), VIEWS[panel.kind](panel, `panel-${i}`)));
-  fill(home, notes.map((note) => el("p", { class: "muted" }, note)), views);
+    el(
+      "div",
+      { class: panel.kind === "Grid" ? "grid" : "table" },
+      el("h3", {}, panel.title),
+      VIEWS[panel.kind](panel, `panel-${i}`),
+    ),
+  );
+  fill(
+    home,
+    notes.map((note) => el("p", { class: "muted" }, note)),
+    views,
+  );
 
   // One scale for all grids, so that islands can be compared; the worst tenth share one colour.
   const grids = panels.filter((panel) => panel.kind === "Grid");
-  const values = grids.flatMap((grid) => grid.cells.flatMap((cell) => cell.value ?? [])).sort((a, b) => page.sign * (a - b));
+  const values = grids
+    .flatMap((grid) => grid.cells.flatMap((cell) => cell.value ?? []))
+    .sort((a, b) => page.sign * (a - b));
   const ends = [values[Math.floor(values.length / 10)] ?? 0, values.at(-1) ?? 1];
-  await Promise.all([...home.querySelectorAll(".plot")].map((node, i) => draw(node, heatMap(grids[i], ends))));
+  await Promise.all(
+    [...home.querySelectorAll(".plot")].map((node, i) => draw(node, heatMap(grids[i], ends))),
+  );
 }
 
 const VIEWS = {
   Grid: (grid) => [
-    el("p", { class: "caption" }, pairs(grid.figures, (value) => number(value, 4))),
-    el("div", { class: "plot", style: "height: 270px", role: "img", "aria-label": `${grid.title}: ${counted(grid.cells.length, "filled cell")}` }),
+    el(
+      "p",
+      { class: "caption" },
+      pairs(grid.figures, (value) => number(value, 4)),
+    ),
+    el("div", {
+      class: "plot",
+      style: "height: 230px",
+      role: "img",
+      "aria-label": `${grid.title}: ${counted(grid.cells.length, "filled cell")}`,
+    }),
   ],
   Bars(bars, name) {
     const rows = Object.entries(bars.values);
     const largest = most(rows.map(([, value]) => Math.abs(value)));
-    const columns = [["", ([what]) => cellOf(what)], [bars.unit, ([, value]) => bar(value / largest, number(value)), "wide"]];
+    const columns = [
+      ["", ([what]) => cellOf(what)],
+      [bars.unit, ([, value]) => bar(value / largest, number(value)), "wide"],
+    ];
     return table(name, columns, rows);
   },
   Table({ columns, rows }, name) {
     const kind = (i) => (rows.some((row) => typeof row[i] === "number") ? "number" : "");
-    return table(name, columns.map((heading, i) => [heading, (row) => cellOf(row[i]), kind(i)]), rows);
+    return table(
+      name,
+      columns.map((heading, i) => [heading, (row) => cellOf(row[i]), kind(i)]),
+      rows,
+    );
   },
 };
 
-const cellOf = (value) => (typeof value !== "string" ? number(value) : shownRun().byId.has(value) ? link(value) : value);
+const cellOf = (value) =>
+  typeof value !== "string" ? number(value) : shownRun().byId.has(value) ? link(value) : value;
 
 function heatMap(grid, ends) {
-  const [dx, dy] = [grid.columns, grid.rows].map((side) => Math.ceil(Math.max(1, side) / GRID_SIDE));
-  const cells = Array.from({ length: Math.ceil(grid.rows / dy) }, () => Array(Math.max(0, Math.ceil(grid.columns / dx))).fill(null));
+  const [dx, dy] = [grid.columns, grid.rows].map((side) =>
+    Math.ceil(Math.max(1, side) / GRID_SIDE),
+  );
+  const cells = Array.from({ length: Math.ceil(grid.rows / dy) }, () =>
+    Array(Math.max(0, Math.ceil(grid.columns / dx))).fill(null),
+  );
   for (const cell of grid.cells) {
     const [row, column] = [cells[Math.floor(cell.y / dy)], Math.floor(cell.x / dx)];
-    if (cell.value !== null && row?.[column] !== undefined && (!row[column] || isBetter(cell.value, row[column].value))) row[column] = cell;
+    if (
+      cell.value !== null &&
+      row?.[column] !== undefined &&
+      (!row[column] || isBetter(cell.value, row[column].value))
+    )
+      row[column] = cell;
   }
   const each = (read) => cells.map((row) => row.map((cell) => cell && read(cell)));
-  const side = (title, size) => axis(title, { range: [-0.5, size - 0.5], showgrid: false, mirror: true, fixedrange: true, ...(size <= 12 && { dtick: 1 }) });
+  const side = (title, size) =>
+    axis(title, {
+      range: [-0.5, size - 0.5],
+      showgrid: false,
+      mirror: true,
+      fixedrange: true,
+      ...(size <= 12 && { dtick: 1 }),
+    });
   const gap = Math.max(grid.columns, grid.rows) <= 30 ? 1 : 0;
   const trace = {
     type: "heatmap",
@@ -54,7 +105,10 @@ function heatMap(grid, ends) {
     hovertext: each((cell) => `${label(cell.candidate_id ?? "")} ${number(cell.value)}`),
     hoverinfo: "text",
     hoverongaps: false,
-    dx, dy, xgap: gap, ygap: gap,
+    dx,
+    dy,
+    xgap: gap,
+    ygap: gap,
     zmin: least(ends),
     zmax: most(ends),
     colorscale: "Viridis",
@@ -62,5 +116,13 @@ function heatMap(grid, ends) {
     colorbar: { thickness: 10, outlinewidth: 0, ypad: 0, tickfont: { size: 10 } },
   };
   const margin = { l: 44, r: 8, t: 6, b: 42 };
-  return { traces: [trace], layout: { height: 270, margin, xaxis: side(grid.x_label, grid.columns), yaxis: side(grid.y_label, grid.rows) } };
+  return {
+    traces: [trace],
+    layout: {
+      height: 230,
+      margin,
+      xaxis: side(grid.x_label, grid.columns),
+      yaxis: side(grid.y_label, grid.rows),
+    },
+  };
 }

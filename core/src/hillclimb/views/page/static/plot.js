@@ -6,13 +6,17 @@ async function loadPlotly() {
   document.head.append(script);
 }
 
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const colour = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+const shortened = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
 
 // plotly.js reads a few tags in its labels, links among them.
-function label(text, width = 48) {
-  const short = text.length > width ? `${text.slice(0, width - 1)}…` : text;
-  return visible(short).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}
+const label = (text, width = 48) =>
+  visible(shortened(text, width))
+    .replaceAll("&", "&amp;")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;");
 
 // In the order of drawing, so that the rare ones lie on top.
 const OPERATORS = {
@@ -24,7 +28,7 @@ const OPERATORS = {
 };
 
 const axis = (title, more) => ({
-  title: { text: label(title, 60), standoff: 8 },
+  title: { text: label(title, 60), standoff: 8, font: { size: 12.5 } },
   gridcolor: colour("rule"),
   linecolor: colour("muted"),
   tickcolor: colour("muted"),
@@ -34,30 +38,41 @@ const axis = (title, more) => ({
   zeroline: false,
   automargin: true,
   exponentformat: "power",
+  minexponent: 6,
+  separatethousands: true,
   ...more,
 });
 
-const line = (x, y, style, more) => ({ x, y, mode: "lines", line: style, hoverinfo: "skip", ...more });
+const line = (x, y, style, more) => ({
+  x,
+  y,
+  mode: "lines",
+  line: style,
+  hoverinfo: "skip",
+  ...more,
+});
 
 // Candidates as dots, in a trace for each operator. One without a score is hollow.
 function dots(candidates, place, crowd, more) {
   const size = crowd > 3000 ? 3.5 : crowd > 300 ? 5.5 : 8;
-  return Object.entries(OPERATORS).flatMap(([operator, { symbol, tint }]) =>
-    [true, false].map((scored) => ({
-      members: candidates.filter((c) => c.operator === operator && isScored(c) === scored),
-      place,
-      mode: "markers",
-      marker: {
-        symbol: symbol + (scored ? "" : "-open"),
-        color: colour(tint),
-        size: operator === "improve" ? size : size + 1.5,
-        opacity: crowd > 300 && operator !== "ensemble" ? 0.6 : 0.9,
-      },
-      legendgroup: operator,
-      showlegend: false,
-      ...more,
-    })),
-  ).filter((trace) => trace.members.length);
+  return Object.entries(OPERATORS)
+    .flatMap(([operator, { symbol, tint }]) =>
+      [true, false].map((scored) => ({
+        members: candidates.filter((c) => c.operator === operator && isScored(c) === scored),
+        place,
+        mode: "markers",
+        marker: {
+          symbol: symbol + (scored ? "" : "-open"),
+          color: colour(tint),
+          size: operator === "improve" ? size : size * (operator === "draft" ? 1.1 : 1.3),
+          opacity: crowd > 300 && operator !== "ensemble" ? 0.6 : 0.9,
+        },
+        legendgroup: operator,
+        showlegend: false,
+        ...more,
+      })),
+    )
+    .filter((trace) => trace.members.length);
 }
 
 const key = (name, style) => ({ x: [null], y: [null], name, hoverinfo: "skip", ...style });
@@ -65,14 +80,24 @@ const operatorKeys = (candidates) =>
   Object.entries(OPERATORS)
     .filter(([operator]) => candidates.some((c) => c.operator === operator))
     .map(([operator, { symbol, tint, name }]) =>
-      key(name ?? operator, { mode: "markers", marker: { symbol, color: colour(tint), size: 8 }, legendgroup: operator }));
+      key(name ?? operator, {
+        mode: "markers",
+        marker: { symbol, color: colour(tint), size: 8 },
+        legendgroup: operator,
+      }),
+    );
 
 const star = (best, place) => ({
   members: best ? [best] : [],
   place,
-  name: "the best",
+  showlegend: false,
   mode: "markers",
-  marker: { symbol: "star", size: 15, color: colour("ink"), line: { color: colour("paper"), width: 1 } },
+  marker: {
+    symbol: "star",
+    size: 15,
+    color: colour("ink"),
+    line: { color: colour("paper"), width: 1 },
+  },
 });
 
 // Of a crowd, only dots that are in view and not under another are drawn. Zooming finds the rest.
@@ -80,12 +105,14 @@ function placed({ members, place, ...trace }, layout) {
   if (!members) return trace;
   if (members.length > 1000) {
     const [across, up] = [layout.xaxis, layout[trace.yaxis ? "yaxis2" : "yaxis"]];
-    const share = (value, { type, range: [low, high] }) => ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+    const share = (value, { type, range: [low, high] }) =>
+      ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
     const spots = new Map();
     for (const member of members) {
       const [x, y] = place(member);
       const [column, row] = [share(x, across), share(y, up)];
-      if (column >= 0 && column <= 1 && row >= 0 && row <= 1) spots.set(Math.round(column * 260) * 1000 + Math.round(row * 100), member);
+      if (column >= 0 && column <= 1 && row >= 0 && row <= 1)
+        spots.set(Math.round(column * 260) * 1000 + Math.round(row * 100), member);
     }
     members = [...spots.values()];
   }
@@ -110,22 +137,40 @@ async function draw(node, figure) {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("ink") },
     paper_bgcolor: colour("paper"),
     plot_bgcolor: colour("paper"),
-    margin: { l: 64, r: 16, t: 30, b: 44 },
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemdoubleclick: false },
+    margin: { l: 64, r: 16, t: 40, b: 44 },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yref: "container",
+      yanchor: "top",
+      itemdoubleclick: false,
+      uirevision: "kept",
+    },
     hovermode: "closest",
-    hoverlabel: { bgcolor: colour("paper"), bordercolor: colour("faint"), font: { color: colour("ink") } },
+    hoverlabel: {
+      bgcolor: colour("paper"),
+      bordercolor: colour("faint"),
+      font: { color: colour("ink") },
+    },
     ...structuredClone(figure.layout),
     annotations: annotations(figure),
   };
-  for (const [name, span] of Object.entries(node.zoom ?? {})) layout[name] = { ...layout[name], range: span, autorange: false };
+  for (const [name, span] of Object.entries(node.zoom ?? {}))
+    layout[name] = { ...layout[name], range: span, autorange: false };
   node.style.height = `${layout.height}px`;
   const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
-  await Plotly.react(node, figure.traces.map((trace) => placed(trace, layout)), layout, options);
+  await Plotly.react(
+    node,
+    figure.traces.map((trace) => placed(trace, layout)),
+    layout,
+    options,
+  );
   if (isNew) listen(node);
 }
 
 function listen(node) {
-  node.on("plotly_click", ({ points: [point] }) => point.customdata && open(point.customdata));
+  node.on("plotly_click", ({ points: [point] }) => point.customdata && inspect(point.customdata));
   node.on("plotly_doubleclick", () => ((node.zoom = {}), draw(node, node.figure)));
   node.on("plotly_relayout", (change) => {
     const zoomed = ["xaxis", "yaxis"].filter((name) => `${name}.range[0]` in change);
@@ -140,8 +185,8 @@ function annotations(figure) {
   const spot = candidate && figure.locate?.(candidate);
   const pointer = spot && {
     text: candidate.id,
-    ax: -24,
-    ay: -20,
+    ax: -26,
+    ay: -16,
     standoff: 6,
     arrowhead: 0,
     arrowwidth: 1,
@@ -153,10 +198,17 @@ function annotations(figure) {
   return [...(figure.layout.annotations ?? []), pointer].filter(Boolean);
 }
 
-const point = (node) => node.figure && Plotly.relayout(node, { annotations: annotations(node.figure) });
+const point = (node) =>
+  node.figure && Plotly.relayout(node, { annotations: annotations(node.figure) });
 
 function saveButton(node, filename) {
-  const onclick = () => Plotly.downloadImage(node, { format: "svg", filename, width: node.clientWidth, height: node.clientHeight });
+  const onclick = () =>
+    Plotly.downloadImage(node, {
+      format: "svg",
+      filename,
+      width: node.clientWidth,
+      height: node.clientHeight,
+    });
   return el("button", { type: "button", "data-key": "save", onclick }, "Save SVG");
 }
 
@@ -166,6 +218,6 @@ function steer(node, moves) {
     if (!(event.key in moves) || event.altKey || !openCandidate()) return;
     event.preventDefault();
     const next = moves[event.key](openCandidate());
-    if (next) open(next.id, { reveal: false });
+    if (next) inspect(next.id, { reveal: false });
   };
 }

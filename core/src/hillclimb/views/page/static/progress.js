@@ -17,23 +17,30 @@ function spending(runs) {
   return { options, column, size, end, xaxis, of: (candidate) => candidate[column] / size };
 }
 
-// The vertical axis. By default a few very bad scores do not flatten all the others.
+// The vertical axis. It always holds the landmarks, and by default no very bad score flattens it.
 function scoring(scores, landmarks) {
   const all = [...scores, ...landmarks];
   const worstFirst = Float64Array.from(scores, (score) => page.sign * score).sort();
-  const quartile = worstFirst[Math.floor(worstFirst.length / 4)];
-  const fence = quartile - 1.5 * (worstFirst.at(-1) - quartile);
+  const median = worstFirst[Math.floor((worstFirst.length - 1) / 2)];
+  const fence = median - 2.5 * (worstFirst.at(-1) - median);
   const near = [...scores.filter((score) => page.sign * score >= fence), ...landmarks];
-  const options = [near.length < all.length ? "Near the best" : "Linear"];
-  if (near.length < all.length) options.push("All");
-  if (least(all) > 0 && most(all) > 10 * least(all)) options.push("Log");
+  const [floor, ceiling] = [least(near), most(near)];
+  const isFlattened = ceiling > floor && most(all) - least(all) > 1.5 * (ceiling - floor);
+  const options = isFlattened ? ["Near the best", "All"] : ["Linear"];
+  if (least(all) > 0 && most(all) > 10 * least(all)) {
+    if (page.sign < 0 && ceiling > 100 * floor) options.unshift("Log");
+    else options.push("Log");
+  }
   const scale = current("Scores", options);
-  const shown = scale === options[0] ? near : all;
+  const shown = scale === "Near the best" ? near : all;
   const position = scale === "Log" ? Math.log10 : (score) => score;
   const [low, high] = shown.length ? [least(shown), most(shown)].map(position) : [0, 1];
   const margin = 0.07 * (high - low) || 0.1 * Math.abs(high) || 1;
-  const title = `${label(page.metric, 24) === label(page.metric) ? page.metric : "score"} (${page.sign > 0 ? "higher" : "lower"} is better)`;
-  const yaxis = axis(title, { type: scale === "Log" ? "log" : "linear", range: [low - margin, high + margin] });
+  const title = `${shortened(page.metric, 24)} (${page.sign > 0 ? "higher" : "lower"} is better)`;
+  const yaxis = axis(title, {
+    type: scale === "Log" ? "log" : "linear",
+    range: [low - margin, high + margin],
+  });
   const holds = (score) => position(score) >= low - margin && position(score) <= high + margin;
   return { options, scale, position, holds, yaxis };
 }
@@ -47,26 +54,45 @@ function landmarks(run) {
 function levels(marks, y, pixels) {
   const [low, high] = y.yaxis.range;
   let ceiling = Infinity;
-  const annotations = marks.toSorted((a, b) => b[1] - a[1]).map(([name, score]) => {
-    const natural = (pixels * (y.position(score) - low)) / (high - low);
-    ceiling = Math.min(natural, ceiling - 13);
-    return {
-      text: label(name, 22), hovertext: `${label(name, 100)}: ${number(score)}`,
-      xref: "paper", x: 1, xanchor: "left", y: y.position(score), yshift: ceiling - natural,
-      showarrow: false, font: { size: 11, color: colour("muted") },
-    };
-  });
+  const annotations = marks
+    .toSorted((a, b) => b[1] - a[1])
+    .map(([name, score]) => {
+      const natural = (pixels * (y.position(score) - low)) / (high - low);
+      ceiling = Math.min(natural, ceiling - 13);
+      return {
+        text: label(name, 22),
+        hovertext: `${label(name, 100)}: ${number(score)}`,
+        xref: "paper",
+        x: 1,
+        xanchor: "left",
+        y: y.position(score),
+        yshift: ceiling - natural,
+        showarrow: false,
+        font: { size: 11, color: colour("muted") },
+      };
+    });
   const shapes = marks.map(([name, score]) => ({
-    type: "line", xref: "paper", x0: 0, x1: 1, y0: score, y1: score, layer: "below",
+    type: "line",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0: score,
+    y1: score,
+    layer: "below",
     line: { color: colour("muted"), width: 1, dash: name === "baseline" ? "2px,3px" : "7px,4px" },
   }));
   const right = 16 + 6.2 * Math.min(22, most([0, ...marks.map(([name]) => name.length)]));
-  return { shapes, annotations, margin: { l: 64, r: right, t: 30, b: 44 } };
+  return { shapes, annotations, margin: { l: 64, r: right, t: 40, b: 44 } };
 }
 
 function bestSoFar(run, x, style, more) {
   const steps = run.best ? [...run.records, { ...run.finished.at(-1), score: run.best.score }] : [];
-  return line(steps.map(x.of), steps.map((step) => step.score), { shape: "hv", ...style }, more);
+  return line(
+    steps.map(x.of),
+    steps.map((step) => step.score),
+    { shape: "hv", ...style },
+    more,
+  );
 }
 
 async function drawProgress() {
@@ -74,7 +100,10 @@ async function drawProgress() {
   const node = find("#progress .plot");
   const marks = landmarks(run);
   const x = spending([run]);
-  const y = scoring(run.finished.filter(isScored).map((c) => c.score), marks.map(([, score]) => score));
+  const y = scoring(
+    run.finished.filter(isScored).map((c) => c.score),
+    [...marks.map(([, score]) => score), ...run.records.map((c) => c.score)],
+  );
   const isInside = (c) => isScored(c) && y.holds(c.score);
   const inside = run.finished.filter(isInside);
   const outside = run.finished.filter((c) => !isInside(c));
@@ -85,11 +114,25 @@ async function drawProgress() {
   const placeInStrip = (c) => [x.of(c), rows.indexOf(rowOf(c))];
   const crowd = run.finished.length;
 
-  fill(find("#progress .controls"), choice("Against", x.options, drawCurves), choice("Scores", y.options, drawCurves), saveButton(node, "progress"));
-  fill(find("#progress .caption"), crowd ? "Each dot is a candidate: click one to open it. Drag to zoom, and double-click to zoom out." : "No candidate has finished yet.");
+  fill(
+    find("#progress .controls"),
+    choice("Against", x.options, drawCurves),
+    choice("Scores", y.options, drawCurves),
+    saveButton(node, "progress"),
+  );
+  fill(
+    find("#progress .caption"),
+    crowd
+      ? "Each dot is a candidate: click one to open it. Drag to zoom, and double-click to zoom out."
+      : "No candidate has finished yet.",
+  );
   const neighbour = (list, step) => (c) => {
     const isPast = (other) => step * (run.finished.indexOf(other) - run.finished.indexOf(c)) > 0;
-    return list.includes(c) ? list[list.indexOf(c) + step] : step > 0 ? list.find(isPast) : list.findLast(isPast);
+    return list.includes(c)
+      ? list[list.indexOf(c) + step]
+      : step > 0
+        ? list.find(isPast)
+        : list.findLast(isPast);
   };
   steer(node, {
     ArrowLeft: (c) => run.all[c.position - 1],
@@ -104,21 +147,34 @@ async function drawProgress() {
       ...dots(outside, placeInStrip, crowd, { yaxis: "y2" }),
       bestSoFar(run, x, { color: colour("ink"), width: 2 }, { name: "best so far" }),
       ...operatorKeys(run.finished),
-      { ...star(run.best, place), showlegend: false },
+      star(run.best, place),
     ],
     layout: {
       height: 400,
       xaxis: { ...x.xaxis, anchor: rows.length ? "y2" : "y" },
-      yaxis: { ...y.yaxis, domain: [strip && strip + 0.03, 1], showticklabels: inside.length + marks.length > 0 },
+      yaxis: {
+        ...y.yaxis,
+        domain: [strip && strip + 0.03, 1],
+        showticklabels: inside.length + marks.length > 0,
+      },
       yaxis2: axis("", {
-        domain: [0, strip || 0.01], range: [-0.6, rows.length - 0.4], fixedrange: true, visible: rows.length > 0,
-        tickvals: [...rows.keys()], ticktext: rows, tickfont: { size: 11, color: colour("muted") }, ticks: "", showline: false,
+        domain: [0, strip || 0.01],
+        range: [-0.6, rows.length - 0.4],
+        fixedrange: true,
+        visible: rows.length > 0,
+        tickvals: [...rows.keys()],
+        ticktext: rows,
+        tickfont: { size: 11, color: colour("muted") },
+        ticks: "",
+        showline: false,
       }),
-      ...levels(marks, y, 326 * (1 - strip)),
+      ...levels(marks, y, 316 * (1 - strip)),
     },
     locate: (c) => {
       if (c.status === "pending") return null;
-      return isInside(c) ? { x: x.of(c), y: y.position(c.score) } : { x: x.of(c), y: placeInStrip(c)[1], yref: "y2" };
+      return isInside(c)
+        ? { x: x.of(c), y: y.position(c.score) }
+        : { x: x.of(c), y: placeInStrip(c)[1], yref: "y2" };
     },
   });
 }
