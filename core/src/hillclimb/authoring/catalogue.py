@@ -6,21 +6,28 @@ from typing import Any
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError, did_you_mean
-from hillclimb.selection.features import FeatureDimension
-from hillclimb.selection.policy import SelectorPolicy
+from hillclimb.sdk import Agent, Executor, FeatureDimension, OperatorPolicy, SelectorPolicy
 
+# The kinds that `plugins new` and `plugins check` serve.
 BASES: dict[str, type[Any]] = {"selector": SelectorPolicy, "feature": FeatureDimension}
+_EVERY_BASE = BASES | {"operator": OperatorPolicy, "agent": Agent, "executor": Executor}
 
 
 def load(kind: str, plugin_id: str) -> Any:
     with redirect_stdout(sys.stderr):  # what an import prints is no part of our output
-        if kind in BASES:
-            return registry.load_class(kind, plugin_id, BASES[kind])
+        if kind in _EVERY_BASE:
+            return registry.load_class(kind, plugin_id, _EVERY_BASE[kind])
         return registry.load(kind, plugin_id)
 
 
 def identity(plugin: registry.Installed) -> dict[str, Any]:
     return {key: getattr(plugin, key) for key in ("kind", "id", "distribution", "version")}
+
+
+def settings_key(plugin: registry.Installed) -> str:
+    """Where its settings stand in a configuration."""
+    keys = {"selector": "climber.selector_params", "feature": f"feature_params.{plugin.id}"}
+    return keys.get(plugin.kind, f"{plugin.kind}_params")
 
 
 def listing() -> list[dict[str, Any]]:

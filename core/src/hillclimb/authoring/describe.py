@@ -78,10 +78,10 @@ def as_markdown(rows: Iterable[Setting]) -> str:
     return "\n".join(lines)
 
 
-def _settings(model: type[BaseModel], prefix: str) -> Iterator[Setting]:
+def _settings(model: Any, prefix: str) -> Iterator[Setting]:
     for name, field in model.model_fields.items():
         key = prefix + (field.alias or name)
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+        if _is_a(field.annotation, BaseModel):
             yield from _settings(field.annotation, f"{key}.")
             continue
         derived = field.default_factory_takes_validated_data
@@ -89,6 +89,9 @@ def _settings(model: type[BaseModel], prefix: str) -> Iterator[Setting]:
         meaning = " ".join((field.description or "").split())
         words = _in_words(field.annotation, field.metadata)
         yield Setting(key, words, field.is_required(), default, meaning)
+        for part in get_args(field.annotation) if words == "section or null" else ():
+            if _is_a(part, BaseModel) and not prefix:
+                yield from _settings(part, f"{key}.")
 
 
 def _default(field: FieldInfo) -> Any:

@@ -18,6 +18,7 @@ from hillclimb.authoring.catalogue import BASES
 from hillclimb.authoring.describe import description
 from hillclimb.errors import ConfigError
 
+_RUN_NAME = "hillclimb_new_plugin"  # not "__main__", so that the file is imported and not run
 _RUN_OPTIONS = {
     "selector": "--selector {}",
     "feature": "--selector map-elites "
@@ -109,7 +110,7 @@ def _from_file(plugin_id: str, kind: str | None, origin: str) -> Source:
     try:
         requirements = _requirements(path, ast.parse(code, path.name))
         with redirect_stdout(sys.stderr):
-            names = runpy.run_path(str(path), run_name="hillclimb_new_plugin")
+            names = runpy.run_path(str(path), run_name=_RUN_NAME)
     except ConfigError:
         raise
     except (Exception, SystemExit) as error:
@@ -117,13 +118,12 @@ def _from_file(plugin_id: str, kind: str | None, origin: str) -> Source:
             f"{path} fails on import ({type(error).__name__}: {error}). Fix it, and try again."
         ) from None
     bases = {name: base for name, base in BASES.items() if kind in (None, name)}
-    defined = {
-        found.__name__: found
-        for found in names.values()
+    defined: dict[str, type] = {
+        name: found
+        for name, found in names.items()
         if isinstance(found, type)
         and issubclass(found, tuple(bases.values()))
-        and found.__module__ == "hillclimb_new_plugin"
-        and names.get(found.__name__) is found
+        and (found.__module__, found.__name__) == (_RUN_NAME, name)
     }
     if not defined:
         expected = " or ".join(f"hillclimb.sdk.{base.__name__}" for base in bases.values())

@@ -46,7 +46,6 @@ def show(plugin_id: str, as_json: bool) -> None:
     """Show a plugin's description and its settings, with defaults."""
     from hillclimb.authoring import catalogue, describe
 
-    places = {"selector": "climber.selector_params", "feature": f"feature_params.{plugin_id}"}
     records, pages = [], []
     for found in catalogue.named(plugin_id):
         plugin = catalogue.load(found.kind, found.id)
@@ -56,7 +55,7 @@ def show(plugin_id: str, as_json: bool) -> None:
             | {"description": describe.description(plugin)}
             | {"settings": [setting._asdict() for setting in every]}
         )
-        place = places.get(found.kind, f"{found.kind}_params")
+        place = catalogue.settings_key(found)
         schedule = [setting for setting in every if setting not in own]
         pages += [
             f"{found.id}: {found.kind} from {found.distribution} {found.version}",

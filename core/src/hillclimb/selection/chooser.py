@@ -1,8 +1,8 @@
 """One search's plugins, and the one place where a decision is made."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from traceback import walk_tb
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -89,24 +89,28 @@ class Chooser:
         return SearchState(store.run, self.config.seed, self._params, feature, deciding=deciding)
 
     def _improvement(self, candidate_id: str, selection: Selection, state: SearchState) -> Step:
-        author = self._author(selection)
+        own = vars(self._selector).pop("_own_answer", None)
+
+        def author(part: str = "") -> str:
+            """A wrapper answers only for the parts that it changed."""
+            unchanged = getattr(selection, part, selection) is getattr(own, part, own)
+            return self._id if unchanged else self._others() or self._id
+
         if not isinstance(selection, Selection):
-            raise PluginError(f"The plugin {author} answered {selection!r}: not a Selection.")
-        if isinstance(selection.inspiration_ids, str):
-            raise PluginError(f"The plugin {author} must give inspiration_ids as a list of ids.")
-        known = state.journal.candidates
-        chosen = [selection.target_id, *selection.inspiration_ids]
-        for name in chosen:
-            found = known.get(name) if isinstance(name, str) else None
-            if found is None or not found.is_scored:
-                fault = f"is {found.status}" if found else "is not the id of any candidate"
-                raise PluginError(
-                    f"The plugin {author} selected {name!r}, which {fault}. "
-                    f"A Selection may name only scored candidates."
-                )
-        parent_id, *inspiration_ids = dict.fromkeys(known[name].candidate_id for name in chosen)
-        score = known[parent_id].val_score
-        reason = selection.reason or f"{author} chose {parent_id}, which scores {score:.6g}."
+            raise PluginError(
+                f"The plugin {author()} answered {reprlib.repr(selection)}: not a Selection. "
+                f"Return Selection(candidate.candidate_id), or None for a draft."
+            )
+        others = selection.inspiration_ids
+        if isinstance(others, str) or not isinstance(others, Iterable):
+            plugin = author("inspiration_ids")
+            raise PluginError(f"The plugin {plugin} must give inspiration_ids as a list of ids.")
+        parent = _scored(selection.target_id, state, author("target_id"))
+        beside = [_scored(name, state, author("inspiration_ids")) for name in others]
+        parent_id, *inspiration_ids = dict.fromkeys(c.candidate_id for c in (parent, *beside))
+        reason = selection.reason or (
+            f"{author('target_id')} chose {parent_id}, which scores {parent.val_score:.6g}."
+        )
         return Step(
             candidate_id,
             "improve",
@@ -114,16 +118,12 @@ class Chooser:
             parent_id,
             tuple(inspiration_ids),
             wellformed(str(selection.prompt_context or "")),
-            _storable(selection.meta, author),
+            _storable(selection.meta, author("meta")),
         )
 
-    def _author(self, selection: object) -> str:
-        if selection is vars(self._selector).pop("_own_answer", None):
-            return self._id
-        others = self._hook.hillclimb_select.get_hookimpls()
-        return " or ".join(o.plugin_name for o in others if o.plugin is not self._selector) or (
-            self._id
-        )
+    def _others(self) -> str:
+        hookimpls = self._hook.hillclimb_select.get_hookimpls()
+        return " or ".join(h.plugin_name for h in hookimpls if h.plugin is not self._selector)
 
     def _call(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         try:
@@ -131,14 +131,19 @@ class Chooser:
         except HillclimbError:
             raise
         except (Exception, SystemExit) as error:
-            raise PluginError.raised_by(self._culprit(function, error), error) from error
+            raise PluginError.raised_by(*self._blame(function, error)) from error
 
-    def _culprit(self, hook: object, error: BaseException) -> str:
-        """The innermost plugin in the traceback: a wrapper only passes the error on."""
+    def _blame(self, hook: object, error: BaseException) -> tuple[str, BaseException]:
+        """The innermost plugin, since a wrapper only passes the error on, and its own frames."""
         hookimpls = hook.get_hookimpls() if isinstance(hook, pluggy.HookCaller) else []
         owners = {getattr(h.function, "__code__", None): h.plugin_name for h in hookimpls}
-        frames = [frame.f_code for frame, _ in walk_tb(error.__traceback__)]
-        return next((owners[code] for code in reversed(frames) if code in owners), self._id)
+        culprit, start = self._id, error.__traceback__
+        trace = start
+        while trace:
+            if trace.tb_frame.f_code in owners:
+                culprit, start = owners[trace.tb_frame.f_code], trace
+            trace = trace.tb_next
+        return culprit, error.with_traceback(start)
 
     def _register(self, plugin_id: str, plugin: object) -> None:
         name = f"{plugin_id} (in plugins)" if self._manager.has_plugin(plugin_id) else plugin_id
@@ -159,6 +164,17 @@ class Chooser:
                             f"{hook.name}: pluggy withholds an argument that has a default or is "
                             f"keyword-only. Make it a plain argument."
                         )
+
+
+def _scored(name: object, state: SearchState, author: str) -> Candidate:
+    found = state.journal.candidates.get(name) if isinstance(name, str) else None
+    if found is None or not found.is_scored:
+        fault = f"is {found.status}" if found else "is not the id of any candidate"
+        raise PluginError(
+            f"The plugin {author} selected {reprlib.repr(name)}, which {fault}. "
+            f"A Selection may name only scored candidates, by their candidate_id."
+        )
+    return found
 
 
 def _instance(plugin_id: str, plugin: object) -> object:

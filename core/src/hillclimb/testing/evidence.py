@@ -26,13 +26,13 @@ def history(tape: Tape) -> str:
     return "\n".join(lines if candidates else [*lines, "  (no candidates yet)"])
 
 
-def contrast(tape: Tape, place: int, label: str, other: Answer) -> str:
+def contrast(kind: str, tape: Tape, place: int, label: str, other: Answer) -> str:
     """The history before a decision, with the live answer and one that differs."""
     live = tape.answers()[place]
-    return (
-        f"{history(tape.until(place))}\n"
-        f"live: {_in_words(live, other)}\n{label}: {_in_words(other, live)}"
-    )
+    words = _in_words(live, other), _in_words(other, live)
+    if kind == "feature":
+        words = live.reason, other if isinstance(other, str) else other.reason
+    return f"{history(tape.until(place))}\nlive: {words[0]}\n{label}: {words[1]}"
 
 
 def choice(answer: Answer) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from hillclimb.errors import PluginError
 
-PATIENCE = 5  # seconds of CPU for one decision
+PATIENCE = 10  # seconds of CPU for one decision
 CLOCKS = tuple(
     clock + unit
     for clock in ("time", "monotonic", "perf_counter", "process_time", "thread_time")

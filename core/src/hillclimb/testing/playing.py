@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from hillclimb.errors import HillclimbError
 from hillclimb.history import events
 from hillclimb.history.events import Step
+from hillclimb.history.journal import Journal
 from hillclimb.history.store import Store
 from hillclimb.search import Search
 from hillclimb.testing.guards import patience
+from hillclimb.testing.obliging import ObligingIndex
 from hillclimb.testing.scenarios import Scenario
 from hillclimb.testing.subject import Subject
 
@@ -24,6 +26,8 @@ class Tape(Store):
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         super().__init__(events.Started(events.FORMAT, scenario.higher_is_better))
+        self.run.index = ObligingIndex()
+        self.run.journal = Journal(self.run.index)
         self.scenario = scenario
         self.seed = seed
         self.events: list[events.AnyEvent] = []
@@ -59,9 +63,8 @@ def play(subject: Subject, tape: Tape) -> Iterator[Step]:
     """Runs the tape's scenario, and pauses after each decision. Steps are told in any order."""
     scenario, rng = tape.scenario, Random(tape.seed)
     search = Search.on(tape, subject.start(scenario, tape.seed), scenario.limit)
-    reported = (subject.metrics, subject.instances)
     if scenario.baseline:
-        search.add(**scenario.outcome(rng, 0, *reported))
+        search.add(**scenario.outcome(rng, 0))
     out: list[Step] = []
     for number in range(1, scenario.attempts + 1):
         if number <= scenario.inherited:
@@ -79,7 +82,7 @@ def play(subject: Subject, tape: Tape) -> Iterator[Step]:
         out.append(step)
         while out and (len(out) >= scenario.parallel or rng.random() < 0.2):
             step = out.pop(rng.randrange(len(out)))
-            search.tell(step, **scenario.outcome(rng, number, *reported), cost_usd=0.01)
+            search.tell(step, **scenario.outcome(rng, number), cost_usd=0.01)
 
 
 def replay(subject: Subject, tape: Tape, places: Sequence[int]) -> dict[int, Answer]:

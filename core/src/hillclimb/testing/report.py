@@ -5,14 +5,14 @@ from textwrap import indent
 from typing import Any, Literal
 
 RULES = {
-    "loads": "It imports, has the right base class and alone claims its id.",
-    "valid-answers": "It answers validly on empty, all-failed, tied and negative histories.",
-    "randomness": "It draws only from state.rng and state.rng_for.",
-    "clock": "Its answers do not depend on the clock.",
-    "resume": "A resumed search answers as the live one: no state is kept outside sync.",
-    "hash-order": "Its answers are the same under another hash seed.",
-    "direction": "Its choices stay when scores and direction are both flipped.",
-    "assumptions": "It copes without metrics, limits or notes of its own, and with any code.",
+    "loads": "It must import, have the right base class and alone claim its id.",
+    "valid-answers": "It must answer validly on empty, all-failed, tied and negative histories.",
+    "randomness": "It must draw only from state.rng and state.rng_for.",
+    "clock": "Its answers must not depend on the clock.",
+    "resume": "It must answer alike live and resumed, so keep no state outside sync.",
+    "hash-order": "Its answers must be the same under another hash seed.",
+    "direction": "Its choices should stay when scores and direction are both flipped.",
+    "assumptions": "It should cope with missing metrics and limits, odd code and huge scores.",
     "cost": "The CPU time of one answer, as the history grows.",
 }
 

@@ -1,6 +1,6 @@
 """The simulated searches that a plugin is put through, and how their attempts end."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any
 
@@ -19,6 +19,7 @@ _SCORES: dict[str, Callable[[Random, int], float]] = {
     "mixed": lambda rng, n: round(rng.uniform(-3, 3), 1),
     "wide": lambda rng, n: rng.choice((-1, 1)) * 10 ** rng.uniform(-9, 9),
 }
+_METRICS = ("runtime_ms", "memory_mb", "accuracy", "size")
 _STATEMENTS = (
     "total += {n} * len(items)",
     "total -= max(items, default={n})",
@@ -59,9 +60,7 @@ class Scenario(Struct, frozen=True):
             0.01 * self.attempts + 0.2 if "cost" in self.budgets else None,
         )
 
-    def outcome(
-        self, rng: Random, position: int, metrics: Sequence[str], instances: Sequence[str]
-    ) -> dict[str, Any]:
+    def outcome(self, rng: Random, position: int) -> dict[str, Any]:
         """The keywords for `tell`."""
         lines = [rng.choice(_STATEMENTS) for _ in range(rng.randint(1, 9))]
         body = "".join(f"    {line.format(n=rng.randint(2, 99))}\n" for line in lines)
@@ -77,8 +76,8 @@ class Scenario(Struct, frozen=True):
         result = {"code": code, "score": draw(rng, position)}
         if self.metrics:
             most = 1 if self.scores == "equal" else 40
-            result["metrics"] = {name: rng.randint(1, most) for name in metrics}
-            result["instance_scores"] = {name: draw(rng, position) for name in instances}
+            result["metrics"] = {name: rng.randint(1, most) / 50 for name in _METRICS}
+            result["instance_scores"] = {name: draw(rng, position) for name in "0123"}
         return result
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hillclimb import registry
 from hillclimb.authoring import catalogue
 from hillclimb.errors import ConfigError, PluginError
@@ -22,8 +24,6 @@ class Subject:
     kind: str
     plugin: str | type  # an id, or a class
     params: Mapping[str, Any]
-    metrics: tuple[str, ...] = ("runtime_ms", "memory_mb")  # what the simulated verifier reports
-    instances: tuple[str, ...] = ("0", "1", "2", "3")
 
     @property
     def id(self) -> str:
@@ -44,7 +44,7 @@ class Subject:
             return _chooser(self.plugin, self.params, seed)
 
     def _probe(self) -> type[SelectorPolicy]:
-        """A selector whose note is the feature's value for the newest scored candidate."""
+        """A selector whose reason is the feature's value for the newest scored candidate."""
         feature: FeatureDimension
         feature = Config().create(self.load(), self.id, self.params, f"feature_params.{self.id}")
         name = feature.feature_id = self.id
@@ -63,12 +63,15 @@ class Subject:
                     value = feature.extract(newest, self.outside_a_decision)
                 except Exception as error:
                     raise PluginError.raised_by(name, error) from error
+                value = int(value) if isinstance(value, bool | np.bool_) else value
                 if value is not None and finite(value) is None:
                     raise PluginError(
                         f"The feature {name} gave {value!r} for {newest.candidate_id}. "
-                        f"A value is a finite number or None."
+                        f"A value is a finite number, a bool or None."
                     )
-                return Selection(newest.candidate_id, meta={"value": finite(value)})
+                return Selection(
+                    newest.candidate_id, reason=f"{finite(value)} for {newest.candidate_id}"
+                )
 
         return Probe
 

@@ -10,16 +10,16 @@ from time import thread_time
 from typing import Any
 
 from hillclimb.errors import ConfigError, HillclimbError, PluginError
-from hillclimb.history.events import Step
 from hillclimb.testing import evidence, guards
 from hillclimb.testing.elsewhere import resumed_elsewhere
-from hillclimb.testing.listening import with_the_numbers_it_reads
 from hillclimb.testing.playing import Answer, Tape, flipped, play, replay, resumed
 from hillclimb.testing.report import RULES, Broken, Finding, Report
 from hillclimb.testing.scenarios import SCENARIOS, Scenario
 from hillclimb.testing.subject import Subject, subject_for
 
-COST_SECONDS = 1.0  # of CPU, after which the history stops growing
+# Seconds of CPU after which a history stops growing, so that a slow plugin is checked as quickly.
+SCENARIO_SECONDS = 0.3
+COST_SECONDS = 0.7
 COST_SIZES = (100, 300, 1000, 3000, 10_000)
 
 _CURES = {
@@ -61,7 +61,6 @@ class _Check:
 
     def run(self) -> list[Finding]:
         plugin = self._load()
-        self.subject = with_the_numbers_it_reads(self.subject)
         try:
             for seed, scenario in enumerate(SCENARIOS):
                 self._live_and_resumed(Tape(scenario, seed))
@@ -90,28 +89,32 @@ class _Check:
             raise Broken("loads", str(error)) from None
         return plugin
 
-    def _live(self, tape: Tape) -> Iterator[Step]:
+    def _live(self, tape: Tape, seconds: float) -> None:
+        deadline = thread_time() + seconds
         generators = guards.GlobalGenerators()
         try:
-            for step in play(self.subject, tape):
+            for _ in play(self.subject, tape):
                 if name := generators.used():
                     before = evidence.history(tape.until(len(tape.events) - 1))
                     raise Broken("randomness", f"{before}\nIt used the global generator of {name}.")
-                yield step
+                if thread_time() > deadline and len(tape.costs) >= 10:
+                    return
         except HillclimbError as error:
-            detail = f"{evidence.history(tape)}\n{error}"
             if not tape.scenario.lenient:
-                raise Broken("valid-answers", detail) from error
+                raise Broken("valid-answers", f"{evidence.history(tape)}\n{error}") from error
             if self.found["assumptions"].verdict == "ok":
+                detail = f"On {tape.scenario.name}:\n{str(error).splitlines()[0]}"
                 self.found["assumptions"] = Finding("assumptions", "warning", detail)
 
     def _live_and_resumed(self, tape: Tape) -> None:
-        list(self._live(tape))
-        answers = resumed(self.subject, tape, (1, 3, 1, 2, 4))
-        if (place := _first_difference(tape, answers)) is not None:
-            detail = evidence.contrast(tape, place, "resumed", answers[place])
-            raise Broken(self._influence(tape) or "resume", detail)
+        self._live(tape, SCENARIO_SECONDS)
+        self._compare(tape, resumed(self.subject, tape, (1, 3, 1, 2, 4)))
         self.tapes.append(tape)
+
+    def _compare(self, tape: Tape, answers: Mapping[int, Answer]) -> None:
+        if (place := _first_difference(tape, answers)) is not None:
+            detail = evidence.contrast(self.subject.kind, tape, place, "resumed", answers[place])
+            raise Broken(self._influence(tape) or "resume", detail)
 
     def _elsewhere(self) -> None:
         answers = resumed_elsewhere(self.subject, self.tapes, hash_seed=1)
@@ -130,10 +133,13 @@ class _Check:
             if rule is None:
                 again = resumed_elsewhere(self.subject, self.tapes, hash_seed=2)
                 rule = "resume" if again == answers else "hash-order"
-            raise Broken(rule, evidence.contrast(tape, place, "in a new process", answer))
+            raise Broken(
+                rule, evidence.contrast(self.subject.kind, tape, place, "in a new process", answer)
+            )
 
     def _influence(self, tape: Tape) -> str | None:
-        return guards.outside_influence(lambda: replay(self.subject, tape, list(tape.answers())))
+        places = list(tape.answers())[:300]
+        return guards.outside_influence(lambda: replay(self.subject, tape, places))
 
     def _direction(self) -> None:
         for tape in self.tapes:
@@ -142,7 +148,7 @@ class _Check:
             answers = replay(self.subject, flipped(tape), list(tape.answers()))
             if (place := _first_difference(tape, answers, evidence.choice)) is not None:
                 label = "with scores and direction flipped"
-                detail = evidence.contrast(tape, place, label, answers[place])
+                detail = evidence.contrast(self.subject.kind, tape, place, label, answers[place])
                 detail += "\n" + _CURES["direction"]
                 self.found["direction"] = Finding("direction", "warning", detail)
                 return
@@ -150,10 +156,10 @@ class _Check:
     def _cost(self) -> None:
         scenario = Scenario("a very long history", attempts=COST_SIZES[-1])
         tape = Tape(scenario, len(SCENARIOS))
-        deadline = thread_time() + COST_SECONDS
-        for _ in self._live(tape):
-            if thread_time() > deadline:
-                break
+        self._live(tape, COST_SECONDS)
+        # Thousands of answers also show a counter or a generator that seldom has a say.
+        places = list(tape.answers())
+        self._compare(tape, replay(self.subject, tape, places[len(places) // 3 :]))
         self.found["cost"] = Finding("cost", "ok", _growth(tape.costs))
 
 

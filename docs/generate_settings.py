@@ -1,0 +1,45 @@
+"""Writes settings.md from the settings' models. Run it after changing one."""
+
+from pathlib import Path
+
+from hillclimb import registry
+from hillclimb.authoring import catalogue
+from hillclimb.authoring.describe import as_markdown, description, own_settings, settings
+from hillclimb.problem.spec import ProblemSpec
+from hillclimb.settings.config import Config, SelectorParams
+
+PAGE = Path(__file__).with_name("settings.md")
+ROOT = PAGE.parent.parent
+
+INTRODUCTION = """\
+# Settings
+
+Defaults come first, then `--config FILE`, then flags and `--set dotted.key=YAML_VALUE`.
+`hillclimb plugins show ID` prints the settings of any installed plugin.
+
+This page is generated from the settings' models by `python docs/generate_settings.py`."""
+
+
+def page() -> str:
+    ours = {"hillclimb-core", *(f"hillclimb-{p.name}" for p in (ROOT / "plugins").iterdir())}
+    parts = [
+        INTRODUCTION,
+        "## A search",
+        as_markdown(settings(Config)),
+        "## The schedule",
+        "Under `climber.selector_params`, for every selector. See [the schedule](schedule.md).",
+        as_markdown(settings(SelectorParams)),
+        "## problem.yaml",
+        as_markdown(settings(ProblemSpec)),
+    ]
+    for found in registry.installed():
+        if found.distribution in ours:
+            plugin = catalogue.load(found.kind, found.id)
+            parts += [f"## {found.kind.capitalize()} `{found.id}`", description(plugin)]
+            if rows := own_settings(plugin):
+                parts += [f"Under `{catalogue.settings_key(found)}`:", as_markdown(rows)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,91 @@
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from hillclimb import registry
+from hillclimb.errors import ConfigError
+from hillclimb.sdk import Selection, SelectorPolicy
+from hillclimb.testing import assert_conforms, check
+
+sys.path.append(str(Path(__file__).parent))  # the suite's second process imports them too
+specimens = import_module("specimens")
+
+OURS = [(p.kind, p.id) for p in registry.installed() if p.kind in ("selector", "feature")]
+
+
+def name(plugin):
+    return plugin.__name__
+
+
+@pytest.fixture(autouse=True)
+def short_timing(monkeypatch):
+    monkeypatch.setattr("hillclimb.testing.suite.COST_SECONDS", 0.05)
+
+
+@pytest.mark.parametrize(("kind", "plugin_id"), OURS)
+def test_each_of_ours_passes_without_a_warning(kind, plugin_id):
+    report = assert_conforms(plugin_id, kind=kind)
+    assert {finding.verdict for finding in report.findings} == {"ok"}, str(report)
+
+
+@pytest.mark.parametrize("plugin", specimens.BREAKS, ids=name)
+def test_a_faulty_plugin_fails_under_the_rule_that_it_breaks(plugin):
+    report = check(plugin)
+    assert report.broken_rule == specimens.BREAKS[plugin], str(report)
+
+
+@pytest.mark.parametrize("plugin", specimens.HONEST, ids=name)
+def test_an_honest_plugin_is_not_accused(plugin, capsys):
+    report = assert_conforms(plugin)
+    assert "direction" not in report.warnings
+    assert "skipped" not in {finding.verdict for finding in report.findings}
+    assert capsys.readouterr().out == ""
+
+
+def test_a_failure_shows_a_small_history_with_both_answers():
+    with pytest.raises(AssertionError) as failure:
+        assert_conforms(specimens.CounterOnTheInstance)
+    text = str(failure.value)
+    assert 3 <= len(re.findall(r"^ +c\d+ ", text, re.MULTILINE)) <= 8
+    live, resumed = re.search(r"live: (.*)\n +resumed: (.*)", text).groups()
+    assert live != resumed
+    assert "breaks the rule resume" in text
+
+
+def test_ignoring_the_direction_is_pointed_out_but_passes():
+    report = assert_conforms(specimens.HighestRawScore)
+    assert report.warnings == ["direction"]
+    assert "with scores and direction flipped: improve" in str(report)
+    assert re.search(r"ms at [\d,]+ candidates", str(report))
+
+
+def test_a_selector_that_never_answers_fails_and_does_not_hang(monkeypatch):
+    monkeypatch.setattr("hillclimb.testing.guards.PATIENCE", 0.3)
+    report = check(specimens.WaitsForAFreeParent)
+    assert report.broken_rule == "valid-answers"
+    assert "specimens.py" in str(report)
+
+
+def test_it_is_checked_with_the_settings_given():
+    with pytest.raises(ConfigError, match="rank is missing"):
+        check(specimens.NeedsASetting)
+    assert "IndexError" in str(check(specimens.NeedsASetting, {"rank": 99}))
+
+
+def test_a_class_that_no_other_process_can_import_says_what_was_skipped():
+    class Local(SelectorPolicy):
+        def select(self, state, *, busy=frozenset()):
+            best = state.journal.best_candidate()
+            return best and Selection(best.candidate_id)
+
+    skipped = [f.rule for f in assert_conforms(Local).findings if f.verdict == "skipped"]
+    assert skipped == ["clock", "hash-order"]
+
+
+def test_the_suite_needs_no_pytest():
+    program = "import sys, hillclimb.testing; sys.exit('pytest' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
