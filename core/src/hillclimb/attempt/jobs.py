@@ -29,7 +29,8 @@ class Workshop:
         self, problem: Problem, config: Config, scratch: Path, hidden: Sequence[Path] = ()
     ) -> None:
         """Attempts get their folders in `scratch`, and cannot see the `hidden` paths."""
-        self.problem = problem
+        self.problem = problem = problem.overridden(config.problem)
+        self.hidden = tuple(hidden)
         self.config = config
         agent = config.load("agent", config.agent, Agent, "agent")
         self.agent = config.create(agent, config.agent, config.agent_params, "agent_params")

@@ -9,7 +9,14 @@ from itertools import count
 from pathlib import Path
 from threading import Event
 
-from hillclimb.containment import Access, Finished, Limits, find_sandbox, run_process
+from hillclimb.containment import (
+    Access,
+    Finished,
+    Limits,
+    discard_folder,
+    find_sandbox,
+    run_process,
+)
 from hillclimb.errors import ConfigError, HillclimbError
 from hillclimb.history.files import Files, write_files
 from hillclimb.problem.bundle import BUNDLED
@@ -40,11 +47,8 @@ class Site:
         self.redact = Redactor()
         self._scratch = scratch.resolve()
         self._serial = count()
-        linked = [path.resolve() for path in problem.folder.iterdir() if path.is_symlink()]
-        self._readable = (problem.folder, problem.data_dir, *linked, *self.interpreter.folders)
-        # Git's objects hold copies of private files, as does the original of a copied problem.
-        copies = (problem.folder / ".git", BUNDLED)
-        self._hidden = (self._scratch, *hidden, *copies, problem.folder / ".env")
+        self._readable = (*_own_paths(problem), *self.interpreter.folders)
+        self._hidden = (self._scratch, *hidden, *problem.hidden, *_copies_of_private(problem))
 
     @contextmanager
     def folder(self, files: Files) -> Iterator[Path]:
@@ -110,12 +114,8 @@ def remove(path: Path) -> None:
     """Whatever is there, even if untrusted code has taken its permissions away."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
-        return
-    with suppress(RecursionError):
-        shutil.rmtree(path, ignore_errors=True)
-        if path.exists():
-            disarm(path)
-            shutil.rmtree(path, ignore_errors=True)
+    else:
+        discard_folder(path)
 
 
 def disarm(folder: Path) -> None:
@@ -129,6 +129,20 @@ def disarm(folder: Path) -> None:
                     folders.append(Path(entry))
                 elif not entry.is_file(follow_symlinks=False):
                     Path(entry).unlink()
+
+
+def _own_paths(problem: Problem) -> list[Path]:
+    """Its folders, and what their links lead to."""
+    folders = dict.fromkeys((problem.folder, problem.data_dir))
+    entries = (entry for folder in folders if folder.is_dir() for entry in folder.iterdir())
+    return [*folders, *(entry.resolve() for entry in entries if entry.is_symlink())]
+
+
+def _copies_of_private(problem: Problem) -> list[Path]:
+    """In git's objects, in compiled modules, and in the bundled problem that it was copied from."""
+    repositories = (folder / ".git" for folder in (problem.folder, *problem.folder.parents))
+    compiled = (c for p in problem.private for c in p.parent.glob(f"__pycache__/{p.stem}.*.pyc"))
+    return [*repositories, *compiled, BUNDLED]
 
 
 def _has_sandbox(*, required: bool) -> bool:

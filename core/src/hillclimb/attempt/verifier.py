@@ -89,7 +89,7 @@ class Verifier:
         scored = self._run(command, folder, env, seconds, (*shown, *problem.private))
         if scored.exit_code or scored.exceeded:
             return _failure("The verifier", scored)
-        result = read_result(folder / RESULT)
+        result = read_result(folder / RESULT, report=spec.report.enabled)
         feedback = self._site.portable(result.feedback, folder) or _tail(scored, 1500)
         error = result.error and self._site.portable(result.error, folder)
         return replace(result, error=error, feedback=feedback, outputs=self._outputs(folder))

@@ -44,18 +44,25 @@ def verify(
     from hillclimb.attempt.site import Site
     from hillclimb.attempt.verifier import Verifier
     from hillclimb.problem.folder import load_problem
+    from hillclimb.problem.packages import MissingPackage
     from hillclimb.problem.result import Measurement
     from hillclimb.settings.config import Config
 
     loaded = load_problem(problem)
     config = Config.resolve(given_settings(options, loaded))
+    loaded = loaded.overridden(config.problem)
     if holdout and not loaded.spec.holdout:
         raise ConfigError(f"{loaded.name} has no hidden split. Drop --holdout.")
     files = loaded.solution_at(solution) if solution else loaded.baseline_files
+    if not files and loaded.sample_outputs:
+        files = {loaded.solution: "", **loaded.sample_files()}  # scored as they are
     if files:
         with TemporaryDirectory(prefix="hillclimb-") as scratch:
             site = Site(loaded, config, Path(scratch), harmless=loaded.is_bundled and not solution)
-            result = Verifier(site).measure(files, split="holdout" if holdout else "validation")
+            try:
+                result = Verifier(site).measure(files, split="holdout" if holdout else "validation")
+            except MissingPackage as error:
+                result = Measurement(error=str(error))
     elif loaded.baseline_score is not None:
         note = "The baseline is only a number, so nothing was run."
         result = Measurement(loaded.baseline_score, feedback=note)

@@ -26,7 +26,7 @@ FOLDER = click.Path(path_type=Path)
 @search_options
 @click.option("--run-dir", type=FOLDER, metavar="DIR", help="A new folder for the run.")
 def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> None:
-    """Search for a better solution to PROBLEM: a folder, or the name of a bundled problem.
+    """Search for a better solution to PROBLEM: a folder, ours or OpenEvolve's, or a bundled name.
 
     The first budget to run out ends the search. With none it makes 100 attempts, or 20 with an
     agent that costs money.

@@ -53,20 +53,20 @@ def write_files(folder: Path, files: Files) -> None:
 
 
 class StoredFiles(Files):
-    __slots__ = ("_hashes", "_read")
+    __slots__ = ("_read", "hashes")
 
     def __init__(self, hashes: Mapping[str, str], read: Callable[[str], str]) -> None:
-        self._hashes = hashes
+        self.hashes = hashes
         self._read = read
 
     def __getitem__(self, path: str) -> str:
-        return self._read(self._hashes[path])
+        return self._read(self.hashes[path])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._hashes)
+        return iter(self.hashes)
 
     def __len__(self) -> int:
-        return len(self._hashes)
+        return len(self.hashes)
 
     def __repr__(self) -> str:
         return f"<files {', '.join(self)}>"

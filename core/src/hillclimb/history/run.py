@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from typing import Any
 
 from msgspec.structs import astuple, replace
 
@@ -20,7 +21,7 @@ class Run:
     def __init__(self, started: events.Started, read_file: Callable[[str], str]) -> None:
         self.higher_is_better = started.higher_is_better
         self.problem = started.problem
-        self.config: dict[str, object] = {}
+        self.config: dict[str, Any] = {}
         self.limit = Limit()
         self.index = Index()
         self.journal = Journal(self.index)

@@ -13,6 +13,7 @@ from hillclimb.problem.folder import Problem, load_problem
 
 # A folder with one of these in it is a run, a comparison or an environment.
 _NOT_THE_PROBLEM = {JOURNAL, COMPARISON, "pyvenv.cfg"}
+_BY_PRODUCTS = {"__pycache__", "openevolve_output"}
 
 
 def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path]) -> ProblemRecord:
@@ -70,7 +71,7 @@ def _files(problem: Problem) -> Iterator[tuple[str, Path]]:
             if parent != str(root) and not _NOT_THE_PROBLEM.isdisjoint(names):
                 folders.clear()
                 continue
-            folders[:] = sorted(f for f in folders if f[0] != "." and f != "__pycache__")
+            folders[:] = sorted(f for f in folders if f[0] != "." and f not in _BY_PRODUCTS)
             for path in (Path(parent, name) for name in sorted(names)):
                 if path.name[0] != "." and path.suffix not in (".log", ".out"):
                     yield wellformed(prefix + str(path.relative_to(root))), path

@@ -25,7 +25,7 @@ class Measurement:
     outputs: dict[str, bytes] = field(default_factory=dict)
 
 
-def read_result(path: Path) -> Measurement:
+def read_result(path: Path, *, report: bool = True) -> Measurement:
     content = read_regular_file(path, (MAX_RESULT_MB << 20) + 1)
     if not content:
         return Measurement(error="The verifier wrote no result to the file $HILLCLIMB_RESULT.")
@@ -40,7 +40,9 @@ def read_result(path: Path) -> Measurement:
         return Measurement(
             error=f"The verifier's result is neither one number nor JSON ({error}): {text[:100]!r}"
         )
-    return _measurement(result if isinstance(result, dict) else {"score": result})
+    if not isinstance(result, dict):
+        return _measurement({"score": result})
+    return _measurement(result if report else result | {"report": None})
 
 
 def _measurement(result: dict[str, Any]) -> Measurement:

@@ -1,18 +1,19 @@
 """Starting and resuming: every setting is checked before anything is recorded or spent."""
 
+import os
 import re
 from collections.abc import Collection
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from hillclimb.attempt.executor import Executor
+from hillclimb.attempt.executor import Executor, Local
 from hillclimb.attempt.jobs import Workshop
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import FORMAT, Configured, Limit, Started
-from hillclimb.history.layout import JOURNAL, RunFolder
+from hillclimb.history.layout import COMPARISON, JOURNAL, RunFolder
 from hillclimb.history.store import Writer
-from hillclimb.problem.folder import Problem
+from hillclimb.problem.folder import Problem, check_same_scoring
 from hillclimb.problem.record import record_of, recorded_problem
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
@@ -22,6 +23,7 @@ from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
 
 DEFAULT_PAID_ATTEMPTS = 20
+RUNS = "runs"
 
 
 class Plan:
@@ -39,9 +41,12 @@ class Plan:
         kind = config.load("executor", config.executor, Executor, "executor")
         params = config.executor_params
         self.executor = config.create(kind, config.executor, params, "executor_params")
-        self.workshop = Workshop(problem, config, self.folder.work, hidden=[self.folder.path])
+        hidden = _runs_near(self.folder.path, problem)
+        self.workshop = Workshop(problem, config, self.folder.work, hidden)
         agent = self.workshop.agent
-        agent.check(problem, config.budget)
+        agent.check(self.workshop.problem, config.budget)
+        if isinstance(self.executor, Local):  # other machines check for themselves
+            self.workshop.verifier.check()
         default = DEFAULT_PAID_ATTEMPTS if agent.paid else DEFAULT_ATTEMPTS
         self.limit = config.budget.limit(Limit(default))
         if not (agent.paid or self.limit.attempts or self.limit.seconds):
@@ -63,6 +68,9 @@ class Plan:
         return self.on(Writer(path, [started, configured]))
 
     def on(self, store: Writer) -> Runner:
+        check_same_scoring(
+            store.run.config.get("problem", {}), self.chooser.config.stored()["problem"]
+        )
         search = Search.on(store, self.chooser, self.limit)
         return Runner(search, self.folder, self.workshop, self.executor)
 
@@ -88,8 +96,19 @@ def resume(
         raise
 
 
+def _runs_near(run_dir: Path, problem: Problem) -> list[Path]:
+    """This run and the others that candidates might reach: they hold holdout scores."""
+
+    def holds_runs(folder: Path) -> bool:
+        marks = (folder / JOURNAL, folder / COMPARISON)
+        return folder.name == RUNS or any(map(os.path.isfile, marks))
+
+    nearby = (*run_dir.parents, *problem.folder.iterdir())
+    return [run_dir, *filter(holds_runs, nearby)]
+
+
 def new_run_dir(name: str) -> Path:
     """A folder under `runs` that does not exist yet."""
     stem = re.sub(r"[^\w-]+", "-", name)[:60] + f"-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    paths = (Path(RUNS, stem if number == 1 else f"{stem}-{number}") for number in count(1))
     return next(path for path in paths if not path.exists())

@@ -208,6 +208,8 @@ class Runner:
                 self.search.note(Stopped(reason))
             if best := self.search.best:
                 self._copy_best(best.candidate_id, best.files)
+            else:
+                write_files(self.folder.best, self.workshop.problem.sample_files())
         finally:
             if error:  # if the disk is what failed, the first error is still the one to report
                 raise error

@@ -100,7 +100,7 @@ class AttemptLimits(Settings):
     output_mb: int = Field(1024, gt=0)
     """What one process may print."""
     file_mb: int = Field(2048, gt=0)
-    """Any one file that a process writes."""
+    """Any one file that a process writes; all of them may hold four times this."""
     solution_mb: int = Field(16, gt=0)
     """All the files of one solution."""
 
@@ -131,6 +131,8 @@ class Config(Settings):
     python: str | None = None
     """The interpreter for solutions and verifiers, in place of the problem's or our own."""
     limits: AttemptLimits = Field(default_factory=AttemptLimits)
+    problem: dict[str, Any] = Field(default_factory=dict)
+    """Keys of `problem.yaml`, in place of the folder's own."""
 
     _source: Document = PrivateAttr(default_factory=Document)
 
@@ -146,7 +148,8 @@ class Config(Settings):
 
     def stored(self) -> dict[str, Any]:
         """Defaults too, so that a later release's defaults do not change a resumed run."""
-        text = self.model_dump_json(fallback=_plain)
+        open_to_executor = {"parallel"} - self.model_fields_set  # a cluster knows its own size
+        text = self.model_dump_json(fallback=_plain, exclude=open_to_executor)
         return msgspec.json.decode(Redactor()(text), type=dict)
 
     def load(self, kind: str, plugin_id: str, base: type[Plugin], key: str) -> type[Plugin]:

@@ -92,13 +92,15 @@ def validate(
 
 def _locate(model: type[BaseModel], loc: tuple[int | str, ...]) -> tuple[KeyPath, list[str]]:
     """The keys that lead to a fault, and the names that are valid beside the last of them."""
-    key, rest = (str(loc[0]), loc[1:]) if loc else ("", ())
+    if not loc:
+        return (), []
+    key, rest = str(loc[0]), loc[1:]
     annotation = model.model_fields[key].annotation if key in model.model_fields else None
     for inner in (annotation, *get_args(annotation)) if rest else ():
         if type(inner) is type(BaseModel) and issubclass(inner, BaseModel):
             keys, names = _locate(inner, rest)
             return (key, *keys), names
-    return (key,) if key else (), list(model.model_fields)
+    return (key,), list(model.model_fields)
 
 
 def _explain(

@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from support import command_agent, export, fake_install, hillclimb, hillclimb_json, make_problem
+
+SELECTORS = """
+from hillclimb.sdk import SelectorPolicy
+
+
+class Restart(SelectorPolicy):
+    def select(self, state, *, busy=frozenset()):
+        return None
+"""
+# Each child scores one more than its parent.
+AGENT = command_agent(
+    'sed -i "s/)/+1)/" solution.py; echo "# $HILLCLIMB_CANDIDATE_ID" >> solution.py'
+)
+SCHEDULE = ["--set", "climber.selector_params={num_drafts: 0, ensemble: false}"]
+
+
+@pytest.fixture
+def compare(tmp_path):
+    env = fake_install(tmp_path / "site", "restart", SELECTORS, selectors={"restart": "Restart"})
+    problem = make_problem(tmp_path / "p")
+    common = [problem, *AGENT, *SCHEDULE, "--attempts", 3, "--run-dir", "all"]
+    return lambda *options, **more: hillclimb("compare", *common, *options, env=env, **more)
+
+
+def test_a_clear_difference_is_reported_with_the_attempts_needed_to_match(compare):
+    done = compare("--selectors", "restart,best", "--seeds", 3, "--json")
+    assert "at most 18 attempts in total" in done.stderr.splitlines()[0]
+    figures = json.loads(done.stdout)
+    restart, best = figures["selectors"]
+    assert (restart["scores"], best["scores"]) == ([1, 1, 1], [3, 3, 3])
+    assert (best["difference"], best["interval"], best["attempts_to_reach"]) == (2, [3, 3], 1)
+    assert figures["verdict"] == "best is better than restart"
+    assert (
+        "restart is worse than best" in compare("--selectors", "best,restart", "--seeds", 3).stdout
+    )
+
+
+def test_a_selector_against_itself_shows_no_clear_difference(tmp_path):
+    hillclimb("init", "mine")
+    done = hillclimb("compare", "mine", "--selectors", "best,best", "--seeds", 3, "--attempts", 2)
+    assert "Verdict: no clear difference." in done.stdout
+
+
+def test_a_stopped_comparison_goes_on_without_redoing_anything(compare):
+    compare(
+        "--selectors",
+        "best,map-elites",
+        "--seeds",
+        2,
+        "--set",
+        "climber.selector_params.num_islands=2",
+    )
+    finished = Path("all/best/seed-0/journal.jsonl").read_bytes()
+    cut = Path("all/map-elites/seed-1/journal.jsonl")
+    whole = export(cut.parent)
+    cut.write_bytes(b"".join(cut.read_bytes().splitlines(keepends=True)[:6]))
+    assert hillclimb_json("resume", "all")["seeds"] == [0, 1]
+    assert Path("all/best/seed-0/journal.jsonl").read_bytes() == finished
+    assert [line["code"] for line in export(cut.parent)] == [line["code"] for line in whole]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--selectors", "best"], "at least two"),
+        (["--selectors", "best,restrat"], "Did you mean restart?"),
+        (["--selectors", "best,restart", "--set", "climber.selector_params.x=1"], "not a setting"),
+    ],
+)
+def test_a_mistake_in_any_selector_is_refused_before_the_first_runs(compare, options, message):
+    assert message in compare(*options, status=2).stderr
+    assert not Path("all").exists()
