@@ -98,7 +98,8 @@ def _from_template(plugin_id: str, kind: str | None) -> Source:
     # With the suffix, no id can give a keyword or a name that the template imports.
     class_name = "".join(map(str.capitalize, re.split("[-_]", plugin_id))) + kind.capitalize()
     words = {"id": plugin_id, "class_name": class_name}
-    return Source(kind, class_name, _render(f"{kind}.py", words))
+    requirements = ("pydantic",) if kind == "selector" else ()
+    return Source(kind, class_name, _render(f"{kind}.py", words), requirements=requirements)
 
 
 def _from_file(plugin_id: str, kind: str | None, origin: str) -> Source:
