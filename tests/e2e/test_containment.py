@@ -11,6 +11,7 @@ from textwrap import dedent
 import psutil
 import pytest
 
+from hillclimb.containment import discard_folder
 from hillclimb.settings.config import AttemptLimits
 from support import (
     HILLCLIMB,
@@ -19,6 +20,7 @@ from support import (
     export,
     hillclimb,
     make_problem,
+    require,
     wait_until,
     write_files,
 )
@@ -176,3 +178,35 @@ def test_the_manual_s_example_is_accepted_and_its_defaults_are_true(tmp_path):
     assert search(problem, tmp_path / "run", agent, "--config", "climb.yaml")[1]["val_score"] == 1
     defaults = {name: float(n) for name, n in re.findall(r"\| `limits\.(\w+)` \| (\d+)", page)}
     assert defaults == AttemptLimits().model_dump()
+
+
+def test_an_agent_cannot_read_private_files_from_the_repository(tmp_path):
+    repository = tmp_path / "repository"
+    files = {"score.py": SCORER, "answers/key": "secret"}
+    keys = {"score": "score.py", "private": "answers", "baseline": None}
+    problem = make_problem(repository / "problem", files, **keys)
+    for words in (["init", "-q"], ["add", "."]):
+        subprocess.run([require("git"), *words], cwd=repository, check=True)
+    agent = f"echo \"print('got:$(git -C {repository} show :problem/answers/key).'); exit(1)\""
+    [candidate] = search(problem, tmp_path / "run", f"{agent} > solution.py")
+    assert "got:." in candidate["feedback"]
+
+
+def test_a_candidate_reads_linked_data_but_no_earlier_run(tmp_path, problem):
+    write_files(tmp_path, {"elsewhere/big": "open"})
+    (problem / "data" / "big").symlink_to(tmp_path / "elsewhere" / "big")
+    search(problem, problem / "runs" / "first", "true")
+    deeds = {"data": "open('data/big')", "run": "open('problem/runs/first/journal.jsonl')"}
+    agent = submitting(tmp_path, DEEDS.format(deeds=deeds) + "exit(1)")
+    candidate = search(problem, problem / "runs" / "second", agent)[1]
+    assert re.findall("did: (.*)", candidate["feedback"]) == ["data"]
+
+
+def test_very_deep_folders_are_removed(tmp_path):
+    deep = "import os\nfor _ in range(1500): os.mkdir('a'); os.chdir('a')\nprint(1)"
+    problem = make_problem(tmp_path / "problem")
+    try:
+        assert search(problem, tmp_path / "run", submitting(tmp_path, deep))[1]["val_score"] == 1
+        assert not list(tmp_path.glob("run/*/*/a"))
+    finally:
+        discard_folder(tmp_path / "run")  # pytest could not
