@@ -1,0 +1,98 @@
+"""`nox` lints, checks types and tests. `nox -l` lists the longer sessions."""
+
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.sessions = ["lint", "types", "tests"]
+
+MEMBERS = ["core", *sorted(str(spec.parent) for spec in Path("plugins").glob("*/pyproject.toml"))]
+TOOLS = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
+PEERS = {"hillclimb": "hillclimb==0.8.2", "openevolve": "openevolve==0.4.1"}
+
+
+def develop(session: nox.Session, *extras: str) -> None:
+    members = (f"--editable={member}" for member in MEMBERS)
+    session.install("--compile-bytecode", *members, *TOOLS, *extras)
+
+
+def pytest(session: nox.Session, *arguments: str, **options: object) -> None:
+    session.run("pytest", *arguments, *session.posargs, **options)
+
+
+def peer(session: nox.Session, name: str) -> str:
+    """The interpreter of an environment that has only this peer: one shares our import name."""
+    folder = Path(session.create_tmp(), name).absolute()
+    session.run("uv", "venv", "--quiet", "--clear", str(folder))
+    session.run("uv", "pip", "install", "-q", "--compile-bytecode", "-p", str(folder), PEERS[name])
+    return str(folder / "bin" / "python")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, and the direction of imports."""
+    develop(session)
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict mypy on the source."""
+    develop(session)
+    session.run("mypy", *(f"{member}/src" for member in MEMBERS))
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """All tests that are not marked slow."""
+    develop(session)
+    pytest(session, "-n", "auto", "--dist", "worksteal")
+
+
+@nox.session(python=["3.11", "3.12", "3.13"])
+def pythons(session: nox.Session) -> None:
+    """The tests on each supported Python."""
+    tests(session)
+
+
+@nox.session(python="3.11")
+def lowest(session: nox.Session) -> None:
+    """The tests with each dependency at its lower bound."""
+    specs = (nox.project.load_toml(f"{member}/pyproject.toml") for member in MEMBERS)
+    bounds = {need.split("#")[0] for spec in specs for need in spec["project"]["dependencies"]}
+    floors: dict[str, str] = {}
+    for name, _, version in (need.partition(">=") for need in sorted(bounds)):
+        if not name.startswith("hillclimb"):
+            floors[name] = max(floors.get(name, "0"), version.split(",")[0], key=_release)
+    develop(session, *(f"{name}=={version}" for name, version in floors.items()))
+    pytest(session, "-n", "auto", "--dist", "worksteal")
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+@nox.session
+def build(session: nox.Session) -> None:
+    """Wheels in dist/ that name versions, not paths, so that they can be handed on."""
+    shutil.rmtree("dist", ignore_errors=True)
+    command = ["uv", "build", "--all-packages", "--wheel", "--out-dir", "dist"]
+    session.run(*command, env={"HILLCLIMB_RELEASE": "1"})
+
+
+@nox.session
+def installs(session: nox.Session) -> None:
+    """Every way to install, each from a fresh clone of the last commit."""
+    develop(session, "build")
+    pytest(session, "-m", "slow", "tests/e2e/test_installing.py")
+
+
+@nox.session
+def soak(session: nox.Session) -> None:
+    """200 kills at random instants, and the sandbox's slower tests."""
+    develop(session)
+    pytest(session, "-m", "slow", "tests/e2e/test_crashes.py", "tests/core/containment")
