@@ -96,3 +96,11 @@ def soak(session: nox.Session) -> None:
     """200 kills at random instants, and the sandbox's slower tests."""
     develop(session)
     pytest(session, "-m", "slow", "tests/e2e/test_crashes.py", "tests/core/containment")
+
+
+@nox.session
+def peers(session: nox.Session) -> None:
+    """The original hillclimb's 23 problems and, given OPENEVOLVE_CHECKOUT, its examples."""
+    develop(session)
+    files = ("test_original_format_catalog.py", "test_openevolve_examples.py")
+    pytest(session, "-m", "slow", *(f"tests/e2e/{name}" for name in files))

@@ -135,7 +135,8 @@ def _own_paths(problem: Problem) -> list[Path]:
     """Its folders, and what their links lead to."""
     folders = dict.fromkeys((problem.folder, problem.data_dir))
     entries = (entry for folder in folders if folder.is_dir() for entry in folder.iterdir())
-    return [*folders, *(entry.resolve() for entry in entries if entry.is_symlink())]
+    targets = [entry.resolve() for entry in entries if entry.is_symlink()]
+    return [*folders, *(target for target in targets if not problem.keeps_secret(target))]
 
 
 def _copies_of_private(problem: Problem) -> list[Path]:

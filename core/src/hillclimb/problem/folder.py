@@ -56,6 +56,10 @@ class Problem:
         """A baseline that is only a number."""
         return self.spec.baseline if isinstance(self.spec.baseline, float) else None
 
+    def keeps_secret(self, path: Path) -> bool:
+        """Whether the path leads into a private or holdout one."""
+        return any(map(path.resolve().is_relative_to, (*self.private, *self.holdout_inputs)))
+
     def sample_files(self) -> Files:
         return {
             name: path.read_bytes().decode("utf-8", "surrogateescape")
