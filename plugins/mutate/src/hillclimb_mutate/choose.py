@@ -7,12 +7,13 @@ from typing import NamedTuple
 from hillclimb.sdk import Brief
 
 from . import cache, crossover, growth, lines, literals, repair, rewrites, tuning
-from .context import Context, Move, NoMove
+from .context import Context, Move, NoMove, NoOptions
 from .program import Program, read_program
 from .trials import Kind, Trials
 
 # How often each move is tried before experience says otherwise.
 _MOVES: dict[Move, tuple[Kind, float]] = {
+    tuning.first_try: (Kind.NUMBER, 25),
     tuning.probe: (Kind.NUMBER, 10),
     tuning.fit: (Kind.NUMBERS, 4),
     tuning.jitter: (Kind.NUMBERS, 1),
@@ -31,7 +32,7 @@ _MOVES: dict[Move, tuple[Kind, float]] = {
     crossover.cross: (Kind.REWRITE, 3),
     crossover.graft: (Kind.GROWTH, 1.5),
 }
-_TRIES = 200
+_TRIES = 300
 
 
 class Child(NamedTuple):
@@ -51,24 +52,27 @@ def make_child(brief: Brief, seed: int) -> Child | None:
         guarded = repair.guard(trials.given, trials.base, error)
         if guarded and guarded.words not in trials.seen:
             return Child(guarded, "guard")
-    for move in _moves(context, brief.operator):
+
+    first = list(_first_moves(brief.operator))
+    weights = {move: prior * trials.promise(kind, 3.0) for move, (kind, prior) in _MOVES.items()}
+    for _ in range(_TRIES):
+        move = first.pop(0) if first else context.pick(list(weights), weights.__getitem__)
         try:
             program = move(context)
+            if program.words not in trials.seen:
+                return Child(program, move.__name__)
+        except NoOptions:
+            weights.pop(move, None)
         except (NoMove, RecursionError):
-            continue
-        if program.words not in trials.seen:
-            return Child(program, move.__name__)
+            context.standard *= 0.85
+        if not weights:
+            break
     return None
 
 
-def _moves(context: Context, operator: str) -> Iterator[Move]:
-    """The moves to try, in order, until one gives something new."""
+def _first_moves(operator: str) -> Iterator[Move]:
+    """The moves that come before chance, where they apply."""
     if operator == "ensemble":
         yield from (crossover.cross, crossover.cross, crossover.graft) * 3
     if operator != "draft":
-        yield crossover.replay
-        yield lines.follow_up
-    weights = [prior * context.trials.promise(kind, 3.0) for kind, prior in _MOVES.values()]
-    for move in context.rng.choices(list(_MOVES), weights, k=_TRIES):
-        yield move
-        context.standard *= 0.92
+        yield from (crossover.replay, lines.follow_up)

@@ -14,7 +14,11 @@ T = TypeVar("T")
 
 
 class NoMove(Exception):
-    """This move has nothing to offer on this program."""
+    """This move came to nothing this time."""
+
+
+class NoOptions(NoMove):
+    """This move has nothing to work on in this program."""
 
 
 @dataclass
@@ -32,16 +36,14 @@ class Context:
     def sites(self) -> Sites:
         return find_sites(self.base)
 
-    def pick(self, options: Sequence[T], weight: Callable[[T], float] = lambda _: 1.0) -> T:
+    def pick(
+        self, options: Sequence[T], weight: Callable[[T], float] = lambda _: 1.0, enough: float = 0
+    ) -> T:
+        """If the weights add up to less than `enough`, the move may make way for another."""
         weights = [weight(option) for option in options]
         if not any(weights):
-            raise NoMove
-        return self.rng.choices(options, weights)[0]
-
-    def pick_if_worth(self, options: Sequence[T], weight: Callable[[T], float]) -> T:
-        """Like `pick`, but a move with only poor options mostly makes way for another move."""
-        weights = [weight(option) for option in options]
-        if sum(weights) <= self.standard * self.rng.random():
+            raise NoOptions
+        if sum(weights) < enough * self.rng.random():
             raise NoMove
         return self.rng.choices(options, weights)[0]
 
@@ -52,7 +54,7 @@ class Context:
             fit = suits(site)
             return fit and fit * site.weight * self.trials.promise_at(kind, site.place)
 
-        return self.pick_if_worth(self.sites.nodes, weight)
+        return self.pick(self.sites.nodes, weight, self.standard)
 
     def log_uniform(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self.rng.random())

@@ -11,7 +11,7 @@ from .program import Edit, Program
 from .sites import Site, find_sites
 from .trials import Kind, compare
 from .tuning import blend
-from .variables import is_numeric
+from .variables import numeric_odds
 
 _CONTEXT = 3  # tokens on each side of an edit that must match before it is repeated elsewhere
 _LONGEST_DIFF = 5000  # tokens; matching them takes quadratic time
@@ -45,14 +45,14 @@ def graft(context: Context) -> Program:
     donors = [
         donor
         for donor in find_sites(context.pick(context.inspirations)).nodes
-        if isinstance(donor.node, ast.BinOp | ast.Call) and is_numeric(donor)
+        if isinstance(donor.node, ast.BinOp | ast.Call) and numeric_odds(donor)
     ]
     donor = context.pick(donors, lambda donor: donor.weight)
     assert isinstance(donor.node, ast.expr)
     text, needed = donor.text_of(donor.node), set(usage.names_in(donor.node)) & set(donor.bound)
 
     def suits(site: Site) -> float:
-        fits = is_numeric(site) and site.whole == donor.whole and needed <= set(site.bound)
+        fits = numeric_odds(site) and site.whole == donor.whole and needed <= set(site.bound)
         return (
             fits * (type(site.parent) is type(donor.parent)) * (1 + 9 * (site.place == donor.place))
         )
@@ -95,12 +95,10 @@ def _transplant(base: Program, a: int, b: int, other: Program, c: int, d: int) -
 
 
 def _checked(context: Context, edits: list[Edit]) -> Program:
-    """Refuse a child that reads a name which it never defines, or that lost a comment."""
+    """Refuse a child that reads a name which it never defines."""
     child = context.apply(*edits)
     for path, source in child.sources.items():
         before = context.base.sources[path]
-        if source.text.count("#") < before.text.count("#"):
-            raise NoMove
         if source.tree and before.tree and _undefined(source.tree) - _undefined(before.tree):
             raise NoMove
     return child

@@ -9,7 +9,7 @@ from .context import Context, NoMove
 from .program import Edit, Program
 from .sites import Site
 from .trials import Kind, compare
-from .variables import is_numeric, variables_at
+from .variables import numeric_odds, variables_at
 
 # {u} and {v} are variables, {k} < {h} are thresholds, {w} is a frequency, {m} is the math module.
 _SMOOTH_TERMS = {
@@ -146,7 +146,7 @@ def _is_sum(node: ast.AST) -> bool:
 
 
 def _room_to_grow(site: Site) -> float:
-    if site.whole or not is_numeric(site) or not variables_at(site):
+    if site.whole or not numeric_odds(site) or not variables_at(site):
         return 0.0
     if isinstance(site.parent, ast.Return | ast.Lambda):
         weight = 10.0
@@ -157,7 +157,7 @@ def _room_to_grow(site: Site) -> float:
     else:
         weight = 0.2 if usage.is_number(site.node) else 1.5
     size = sum(isinstance(node, ast.expr) for node in ast.walk(site.node))
-    return weight * max(0.0, 1 - (size / _LARGEST_EXPRESSION) ** 2)
+    return weight * numeric_odds(site) * max(0.0, 1 - (size / _LARGEST_EXPRESSION) ** 2)
 
 
 def _threshold(context: Context) -> float:

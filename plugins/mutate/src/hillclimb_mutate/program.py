@@ -177,14 +177,14 @@ class Program:
         return value
 
     def edited(self, edits: Iterable[Edit]) -> "Program | None":
-        """The program after these edits; None if they break its syntax or touch fixed lines."""
+        """The program after these edits; None if they harm its syntax, comments or fixed lines."""
         files = self.files
         for path, start, end, text in sorted(edits, reverse=True):
             files[path] = files[path][:start] + text + files[path][end:]
         for path, before in self.sources.items():
             if files[path] != before.text:
                 after = _with_math(read_source(path, files[path]))
-                if not after or not after.tree:
+                if not after or not after.tree or after.text.count("#") < before.text.count("#"):
                     return None
                 files[path] = after.text
         return None if edit_outside_blocks(self.files, files) else read_program(files)

@@ -9,7 +9,7 @@ from .growth import put
 from .program import Edit, Program
 from .sites import Site
 from .trials import Kind
-from .variables import is_numeric, variables_at
+from .variables import numeric_odds, variables_at
 
 _OPERATORS: dict[type[ast.AST], tuple[str, ...]] = {
     ast.Add: ("-", "-", "*"),
@@ -88,7 +88,7 @@ def swap_word(context: Context) -> Program:
             known = options[site.source.path]
             is_option = is_setting and (node.value in known or isinstance(site.parent, ast.Assign))
             return [repr(word) for word in known if word != node.value and is_option]
-        if isinstance(node, ast.Name) and is_numeric(site):
+        if isinstance(node, ast.Name) and numeric_odds(site):
             return [name for name in variables_at(site) if name not in usage.names_in(site.parent)]
         return []
 
@@ -132,10 +132,14 @@ def replace_subtree(context: Context) -> Program:
     """Replace an expression with a variable, its negative, or a ratio or product of two."""
 
     def suits(site: Site) -> float:
-        if site.whole or not is_numeric(site) or not variables_at(site):
+        if site.whole or not numeric_odds(site) or not variables_at(site):
             return 0.0
         size = sum(isinstance(node, ast.expr) for node in ast.walk(site.node))
-        return (8 if isinstance(site.parent, ast.Return | ast.Lambda) else 0.3) / size
+        return (
+            numeric_odds(site)
+            * (8 if isinstance(site.parent, ast.Return | ast.Lambda) else 0.3)
+            / size
+        )
 
     site = context.pick_site(Kind.REWRITE, suits)
     variables = variables_at(site)

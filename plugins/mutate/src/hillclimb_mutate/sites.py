@@ -14,7 +14,7 @@ from .program import Edit, Place, Program, Source
 # A changed argument to any of these could reach outside the candidate, and cannot help its score.
 _OUTSIDE = {
     *("os", "sys", "shutil", "subprocess", "socket", "signal", "logging", "logger", "log"),
-    *("warnings", "plt", "open", "exit", "quit", "sleep", "Path", "print_exc"),
+    *("warnings", "plt", "open", "exit", "quit", "Path", "print_exc"),
 }
 _FORMALITIES = {"strict", "dtype", "axis", "indent", "end", "sep", "flush", "file", "encoding"}
 _INERT = (
@@ -140,6 +140,8 @@ class _Walk:
                 # A public name that nothing here reads may be the one that the verifier reads.
                 is_method = isinstance(site.parent, ast.ClassDef) and name.endswith("__")
                 return is_local or (name.startswith("_") and not is_method)
+            case ast.Expr(ast.Call() as call):
+                return self._is_inert(replace(site, node=call))
             case ast.Compare(ast.Name("__name__")):
                 return True
             case ast.Call(function):

@@ -99,6 +99,8 @@ class Trials:
         self._baseline = brief.baseline
         self._candidates = {candidate.candidate_id: candidate for candidate in known}
         self._programs = {c: read_program(c.files) for c in self._candidates.values()}
+        repeats = [c.measurements for c in self._programs if len(c.measurements) > 1]
+        self._noise = max((max(scores) - min(scores) for scores in repeats), default=0.0) / 4
         self._origins: dict[Candidate | None, Candidate | None] = {}
         for candidate in self._programs:
             self._origins[candidate] = self._find_origin(candidate)
@@ -137,9 +139,12 @@ class Trials:
         above = self._origin_above(candidate)
         if candidate.fitness is None:
             return above
-        if above is None or above.fitness != candidate.fitness:
+        if above is None:
             return candidate
         before, after = self._programs[above], self._programs[candidate]
+        if gain := abs(candidate.fitness - _fitness(above)):
+            is_lucky_bloat = gain < self._noise and len(after.words) > len(before.words)
+            return above if is_lucky_bloat else candidate
         # Drifting along a plateau helps in a list of data; in code it only wears guards away.
         start = compare(before, after).start
         is_data = after.shape[start - 1 : start + 2] in _LIST_ITEMS or "def" not in after.shape

@@ -10,17 +10,21 @@ import numpy as np
 
 from .cache import cached
 from .context import Context, NoMove
-from .program import Program
+from .program import Place, Program
 from .sites import find_sites
 from .surrogate import best_step
 from .trials import FAILED, Kind
+from .usage import numeric_parts
 
 _MOST_DIMENSIONS = 40
 
 
 def probe(context: Context) -> Program:
     """Try another value for one number."""
-    index = _pick_number(context)
+    return _probe_at(context, _pick_number(context))
+
+
+def _probe_at(context: Context, index: int) -> Program:
     base, rng = context.base, context.rng
     value = base.value(index)
     indexes = [index]
@@ -39,6 +43,26 @@ def probe(context: Context) -> Program:
     if context.sites.numbers[index].whole and new <= 0 < value:
         raise NoMove
     return with_values(context, base, dict.fromkeys(indexes, new))
+
+
+def first_try(context: Context) -> Program:
+    """Change a setting that no attempt has changed yet: the likeliest gain in any program."""
+    base, numbers = context.base, context.sites.numbers
+    tried = _tried_numbers(context)
+
+    def weight(index: int) -> float:
+        site, token = numbers[index], base.tokens[index]
+        is_operand = numeric_parts(site.parent) and not isinstance(site.parent, ast.UnaryOp)
+        is_setting = not (isinstance(site.parent, ast.AugAssign) or is_operand)
+        is_safe = site.weight >= 0.3 and token.place not in context.trials.brittle_places
+        return site.weight * (is_setting and is_safe and index not in tried)
+
+    index = context.pick(list(numbers), weight)
+    value = base.value(index)
+    if numbers[index].whole and value > 1:
+        # A count is mostly one of rounds or samples, and more of those is better.
+        return with_values(context, base, {index: round(value * context.log_uniform(2, 6))})
+    return _probe_at(context, index)
 
 
 def jitter(context: Context) -> Program:
@@ -96,6 +120,21 @@ def _tunable(context: Context) -> list[int]:
     return [i for i in numbers if tokens[i].place not in brittle and not is_bit(context, i)]
 
 
+def _tried_numbers(context: Context) -> set[int]:
+    base = context.base
+    tried: set[int] = set()
+    # Once the code has changed shape, a number is known again by its line and its value.
+    known: set[tuple[Place, float | None]] = set()
+    for change in (trial.change for trial in context.trials.all):
+        if change.after.shape == base.shape:
+            tried.update(change.numbers)
+        else:
+            tokens = [p.tokens[i] for i in change.numbers for p in (change.before, change.after)]
+            known.update((token.place, token.value) for token in tokens)
+    numbers = context.sites.numbers
+    return tried | {i for i in numbers if (base.tokens[i].place, base.tokens[i].value) in known}
+
+
 def _pick_number(context: Context) -> int:
     base, trials = context.base, context.trials
     # A number tried lately, with no gain or with no effect at all, can wait for the others.
@@ -106,14 +145,7 @@ def _pick_number(context: Context) -> int:
             for index in trial.change.numbers:
                 rest[index] += 3 if is_dead else 2 if trial.age < 15 else 0
     least = min((rest[index] for index in context.sites.numbers), default=0)
-    # Once the code has changed shape, a number is known again by its line and its value.
-    reshaped = [t.change for t in trials.all if t.change.after.shape != base.shape]
-    known = {
-        (program.tokens[index].place, program.value(index))
-        for change in reshaped
-        for index in change.numbers
-        for program in (change.before, change.after)
-    }
+    tried = _tried_numbers(context)
 
     def weight(index: int) -> float:
         site, token = context.sites.numbers[index], base.tokens[index]
@@ -123,13 +155,13 @@ def _pick_number(context: Context) -> int:
             "2",
         ):
             prior *= 0.05  # as in `1 - x` or `x / 2`: part of the formula, not a setting
-        if index not in rest and (token.place, token.value) not in known:
+        if index not in tried:
             prior *= 3
         if token.place in trials.brittle_places:
             prior *= 0.05
         return prior / math.pow(1 + rest[index] - least, 1.5)
 
-    return context.pick_if_worth(list(context.sites.numbers), weight)
+    return context.pick(list(context.sites.numbers), weight, context.standard)
 
 
 def _twins(context: Context, index: int) -> list[int]:

@@ -209,3 +209,10 @@ def changed_names(scope: ast.AST) -> set[str]:
             case ast.Attribute(container, "append" | "extend" | "insert" | "pop" | "remove"):
                 changed.append(container)
     return {name for container in changed for name in names_in(container)}
+
+
+@cached
+def default_names(function: ast.AST) -> set[str]:
+    """The parameters that default to a number: settings, which seldom vary from call to call."""
+    signature = getattr(function, "args", None)
+    return {name for name, value in bindings(signature) if is_number(value)} if signature else set()

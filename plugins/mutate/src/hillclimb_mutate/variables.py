@@ -8,19 +8,23 @@ from .cache import cached
 from .sites import Site
 
 
-def is_numeric(site: Site) -> bool:
+def numeric_odds(site: Site) -> float:
+    """How sure it is that the expression is a number."""
     node, parent = site.node, site.parent
     if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-        return False
+        return 0.0
     if isinstance(parent, ast.Attribute | ast.Subscript) or usage.is_collection(node):
-        return False
+        return 0.0
     if node in usage.numeric_parts(parent) or usage.is_arithmetic(node):
-        return True
+        return 1.0
     if not isinstance(parent, ast.Return | ast.Lambda):
-        return False
+        return 0.0
     if isinstance(node, ast.Name):
-        return node.id in usage.numeric_names(site.function)
-    return isinstance(node, ast.Subscript | ast.Attribute)
+        is_known = node.id in usage.numeric_names(site.function)
+        return 1.0 if is_known else 0.1 * (node.id not in usage.object_names(site.function))
+    if isinstance(node, ast.Call):
+        return 0.05
+    return float(isinstance(node, ast.Subscript | ast.Attribute))
 
 
 @cached
@@ -32,6 +36,8 @@ def variables_at(site: Site) -> dict[str, float]:
     names = [name for name in site.bound if name not in unfit and name != "_"]
     local = usage.local_names(site.function) if site.function is not site.source.tree else ()
     variables = {n: 1.0 if n in numeric else 0.25 for n in names if n in numeric or n in local}
+    for name in usage.default_names(site.function) & set(variables):
+        variables[name] = 0.1
     for text, needed, weight in _parts(site.function, site.source.tree):
         if needed <= set(site.bound):
             variables[text] = max(weight, variables.get(text, 0))
