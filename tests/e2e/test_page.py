@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hillclimb import Search
-from hillclimb.history.layout import RunFolder
+from hillclimb.history.layout import Comparison, RunFolder
 from support import (
     COUNTING_AGENT,
     HILLCLIMB,
@@ -148,6 +148,7 @@ def test_the_page_tells_what_happened_and_a_click_tells_why(run, visit):
     for fact in ("c003 · debug", "c002 is failing", "ms 7", "$0.25"):
         expect(inspector).to_contain_text(fact)
     expect(inspector.locator("del, ins")).to_have_text(["- a = (", "+ a = 3"])
+    expect(inspector.locator("mark")).to_have_text(["(", "3"])
     for tab, text in (("Code", "a = 3\nb = 1\n"), ("Prompt", "Please repair it.")):
         press(page, "#inspector", tab)
         expect(inspector.locator("pre")).to_have_text(text)
@@ -263,7 +264,22 @@ def test_every_diff_is_right_and_no_two_candidates_share_a_place_in_the_tree(vis
         assert sum(line[0] == " " for line in lines) >= sum(block.size for block in common)
 
 
+def test_a_large_file_that_candidates_share_is_stored_once_and_its_edits_are_found(tmp_path, visit):
+    lines = [f"{random.Random(n).randbytes(16).hex()}\n" for n in range(20_000)]
+    with Search(run_dir="run") as search:
+        for n in range(40):
+            search.add({"big.txt": "".join(lines), "small.py": f"n = {n}"}, n)
+        edited = {"big.txt": "".join(["first\n", *lines[:-1]]), "new.py": "x"}
+        search.add(edited, 99, parent_id="c039")
+    page = visit("run")
+    assert (tmp_path / "report.html").stat().st_size < 4e6
+    changed = ["+ first", f"- {lines[-1]}", "+ x", "- n = 39"]
+    expect(page.locator("#inspector").locator("del, ins")).to_have_text(changed)
+
+
 def test_a_compare_is_overlaid_by_selector_with_intervals(tmp_path, visit):
+    Comparison("p", ("best", "map-elites"), (0, 1, 2), {}).write(tmp_path / "all")
+    assert "has begun" in hillclimb("report", "all", status=2).stderr
     for seed in range(3):
         for selector, scores in (("best", [1, 2 + seed, 0]), ("map-elites", [5, 5, 6])):
             scored(tmp_path / f"all/{selector}/seed-{seed}", scores, selector=selector, seed=seed)
@@ -272,6 +288,7 @@ def test_a_compare_is_overlaid_by_selector_with_intervals(tmp_path, visit):
         ["best", "3", "3", "0.51586 to 5.4841", "3"],  # 3 +- 4.303 / sqrt(3)
         ["map-elites", "3", "6", "6 to 6", "3"],
     ]
+    expect(page.locator("#conclusion")).to_contain_text("map-elites is better than best")
     low, high, *_ = traces(page, "#overlay")
     assert trace(page, "#overlay", "best")["y"] == [1, 3, 3]
     assert (low["y"][-1], high["y"][-1]) == pytest.approx((0.51586, 5.48414), abs=1e-5)
@@ -341,10 +358,10 @@ def test_a_large_run_keeps_to_the_size_and_zooming_finds_its_dots(tmp_path, visi
     page.mouse.down()
     page.mouse.move(*spot(page, "#progress", 1300, 0.6), steps=4)
     page.mouse.up()
-    expect(page.locator("#progress .xtick").first).to_contain_text("1,0")
+    expect(page.locator("#progress g.xtick").first).to_contain_text("1,0")
     assert wanted <= dots(page, "#progress") and len(whole) < 3000
-    page.mouse.dblclick(*spot(page, "#progress", 1100, 0.5))
-    expect(page.locator("#progress .xtick").first).to_have_text("0")
+    press(page, "#progress", "Zoom out")
+    expect(page.locator("#progress g.xtick").first).to_have_text("0")
 
 
 def test_a_report_replaces_only_a_page_and_names_no_path_of_this_machine(tmp_path, run):

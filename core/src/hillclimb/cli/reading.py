@@ -98,7 +98,8 @@ def best(run: Path, folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(kept / name, folder / name)
     figure = estimate(reader.run, winner)
-    lines = [f"Copied {winner.candidate_id}, which scores {number(figure and figure.score)}:"]
+    score = number(figure.score if figure else None)
+    lines = [f"Copied {winner.candidate_id}, which scores {score}:"]
     click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
 
 

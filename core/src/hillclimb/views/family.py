@@ -22,7 +22,7 @@ def lineage(journal: Journal, candidate: Candidate | None) -> Iterator[Candidate
 def trimmed(journal: Journal, rows: int) -> list[Candidate]:
     """At most `rows` candidates: the best with their nearest ancestors, then the newest."""
     kept: dict[str, Candidate] = {}
-    for leader in (*journal.ranked_candidates()[:rows], *reversed(journal.candidates.values())):
+    for leader in (*journal.ranked_candidates()[:rows], *list(journal.candidates.values())[::-1]):
         if len(kept) == rows:
             break
         for member in islice(lineage(journal, leader), min(rows // 2, rows - len(kept))):

@@ -76,7 +76,8 @@ def next_step(reader: Reader) -> dict[str, Any]:
     """
     run = reader.run
     open_steps = list(run.open_steps)
-    limit, raised = run.limit, None
+    limit = run.limit
+    raised: dict[str, Any] | None = None
     if BudgetLeft.of(run).spent:
         dearest = len(open_steps) * (run.dearest_call or 0.0)
         used = (run.attempts, round(run.seconds), (run.usage.cost_usd or 0.0) + dearest)

@@ -12,6 +12,7 @@ from hillclimb.history.statistics import interval
 from hillclimb.views.summary import summary
 
 AXES = ("attempts", "seconds", "cost")
+SELECTOR = "climber.selector_policy"
 POINTS = 300  # on a mean curve
 
 Spent = dict[str, list[Any]]
@@ -29,12 +30,13 @@ def spent_by(run: Run) -> Spent:
     return spent
 
 
-def overlay(runs: Sequence[Run]) -> list[dict[str, Any]]:
+def overlay(runs: Sequence[Run], labels: Sequence[str | None]) -> list[dict[str, Any]]:
     """Runs that differ only in seed are a group, with a mean and a 95% interval."""
     groups: defaultdict[frozenset[tuple[str, str]], list[int]] = defaultdict(list)
-    for number, run in enumerate(runs):
-        settings = {**run.config, "seed": None, "problem": run.problem and run.problem.name}
-        groups[frozenset(_flattened(settings))].append(number)
+    for number, (run, label) in enumerate(zip(runs, labels, strict=True)):
+        problem = run.problem and run.problem.name
+        settings = dict(_flattened({**run.config, "seed": None, "problem": problem}))
+        groups[frozenset((settings | ({SELECTOR: label} if label else {})).items())].append(number)
     answer = []
     for key, numbers in groups.items():
         members = [runs[number] for number in numbers]
@@ -85,11 +87,10 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
 
 def _name(settings: dict[str, str], groups: list[dict[str, str]]) -> str:
     """The selector, and whatever tells this group from others with that selector."""
-    key = "climber.selector_policy"
-    rivals = [other for other in groups if other.get(key) == settings.get(key)]
+    rivals = [other for other in groups if other.get(SELECTOR) == settings.get(SELECTOR)]
     differences = [
         f"{name.rpartition('.')[2]}={value[:40]}"
         for name, value in sorted(settings.items())
         if any(rival.get(name) != value for rival in rivals)
     ]
-    return ", ".join([settings.get(key, "no selector"), *differences])
+    return ", ".join([settings.get(SELECTOR, "no selector"), *differences])

@@ -19,6 +19,7 @@ from hillclimb.views.page.texts import Texts
 # Joined into one module, so that they share a scope. Only the last one starts anything.
 SCRIPTS = "dom data plot progress overlay tree tables panels diff inspector main"
 PACK_BYTES = 400_000  # of texts that the page unpacks together, in a few milliseconds
+MISFITS = 10  # packs that find no room before the file counts as full: one may just be huge
 
 _STATIC = files(__package__) / "static"
 
@@ -36,19 +37,17 @@ def report(runs: Runs, max_bytes: int) -> tuple[str, bool]:
     room = 0.98 * max_bytes - len(start.encode()) - len(end.encode())  # the rest is for `where`
     packs: list[str] = []
     where: dict[int, int] = {}
-    complete = True
-    for texts in _batches(runs.texts, runs.texts.by_interest(list(runs.readers.values()))):
+    misfits = 0
+    for texts in _batches(runs.texts, runs.texts.by_interest(runs.readers)):
         pack = _block(f"pack-{len(packs)}", encode(texts))
-        if len(pack) > room:
-            complete = False
-            if room < PACK_BYTES:  # otherwise one huge text was in the way
-                break
-            continue
-        room -= len(pack)
-        where |= dict.fromkeys(texts, len(packs))
-        packs.append(pack)
+        if len(pack) <= room:
+            room -= len(pack)
+            where |= dict.fromkeys(texts, len(packs))
+            packs.append(pack)
+        elif (misfits := misfits + 1) == MISFITS:
+            break
     index = _block("where", encode([where.get(number) for number in range(len(runs.texts))]))
-    return "".join([start, "</main>", index, *packs, end]), complete
+    return "".join([start, "</main>", index, *packs, end]), not misfits
 
 
 def encode(value: object) -> bytes:

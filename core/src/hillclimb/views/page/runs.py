@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.files import wellformed
-from hillclimb.history.layout import JOURNAL
+from hillclimb.history.layout import JOURNAL, Comparison
 from hillclimb.history.store import Reader
+from hillclimb.views.comparison import comparison
 from hillclimb.views.page.curves import overlay, spent_by
 from hillclimb.views.page.texts import Texts
 from hillclimb.views.selector import Panels
-from hillclimb.views.summary import describe, summary
+from hillclimb.views.summary import describe, stop_reason, summary
+
+
+class _Entry(NamedTuple):
+    reader: Reader
+    name: str
+    label: str | None  # in a comparison
+    panels: Panels
 
 
 class Runs:
@@ -19,45 +27,48 @@ class Runs:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.texts = Texts()
-        self.readers: dict[Path, Reader] = {}
-        self._paths = paths
-        self._names: dict[Path, str] = {}
-        self._panels: dict[Path, Panels] = {}
+        self._paths = [path.resolve() for path in paths]
+        self._entries: dict[Path, _Entry] = {}
         self.refresh()
+
+    @property
+    def readers(self) -> list[Reader]:
+        return [entry.reader for entry in self._entries.values()]
 
     def refresh(self) -> bool:
         """Takes in new lines and new runs, and says whether there were any."""
-        changes = [reader.refresh() for reader in self.readers.values()]
-        for name, folder in self._folders():
-            if folder not in self.readers:
+        changes = [reader.refresh() for reader in self.readers]
+        for folder, name, label in self._folders():
+            if folder not in self._entries:
                 reader = Reader(folder)
                 self._check_comparable(reader)
-                self.readers[folder], self._names[folder] = reader, name
-                self._panels[folder] = Panels(reader)
+                self._entries[folder] = _Entry(reader, name, label, Panels(reader))
                 changes.append(True)
         return any(changes)
 
     def data(self) -> dict[str, Any]:
-        runs = [reader.run for reader in self.readers.values()]
+        runs = [reader.run for reader in self.readers]
+        labels = [entry.label for entry in self._entries.values()]
         problems = [run.problem for run in runs if run.problem]
-        names = [problem.name for problem in problems] or [p.resolve().name for p in self._paths]
+        names = [problem.name for problem in problems] or [path.name for path in self._paths]
         return {
             "title": wellformed(", ".join(dict.fromkeys(names))),
             "metric": problems[0].metric if problems else "score",
             "higher_is_better": runs[0].higher_is_better,
             "references": list(problems[0].reference_lines.items()) if problems else [],
-            "runs": [self._run(folder) for folder in self.readers],
-            "groups": overlay(runs) if len(runs) > 1 else [],
+            "runs": [self._run(entry) for entry in self._entries.values()],
+            "groups": overlay(runs, labels) if len(runs) > 1 else [],
+            "conclusion": self._conclusion(),
         }
 
-    def _run(self, folder: Path) -> dict[str, Any]:
-        reader = self.readers[folder]
+    def _run(self, entry: _Entry) -> dict[str, Any]:
+        reader = entry.reader
         run = reader.run
         config: dict[str, Any] = run.config
         candidates = run.index.all
-        views, notes = self._panels[folder].current()
+        views, notes = entry.panels.current()
         return {
-            "name": wellformed(self._names[folder]),
+            "name": entry.name,
             "summary": summary(run, None),
             "description": describe(run, None),
             "selector": config.get("climber", {}).get("selector_policy"),
@@ -81,22 +92,39 @@ class Runs:
             },
         }
 
-    def _folders(self) -> Iterator[tuple[str, Path]]:
-        """Each run with a name that gives away no more of its path than is needed."""
-        for path in map(Path.resolve, self._paths):
-            journals = [] if (path / JOURNAL).exists() else path.glob(f"*/seed-*/{JOURNAL}")
-            inside = [journal.parent for journal in journals if journal.stat().st_size]
-            inside.sort(key=lambda folder: (folder.parent, len(folder.name), folder.name))
-            for folder in inside or [path]:
-                name = str(folder.relative_to(path.parent))
-                taken = name in self._names.values()
-                yield f"{path.parent.name}/{name}" if taken else name, folder
+    def _folders(self) -> Iterator[tuple[Path, str, str | None]]:
+        """Each run, a name that gives away little of its path, and its label in a comparison."""
+        for path in self._paths:
+            found: list[tuple[Path, str | None]] = [(path, None)]
+            if record := Comparison.at(path):
+                planned = [(label, seed) for label in record.labels for seed in record.seeds]
+                found = [(record.run_dir(path, label, seed), label) for label, seed in planned]
+                found = [(folder, label) for folder, label in found if _has_begun(folder)]
+                if not found:
+                    raise ConfigError(f"No run of the comparison {path} has begun. Try again soon.")
+            for folder, label in found:
+                name = wellformed(str(folder.relative_to(path.parent)))
+                taken = any(name == entry.name for entry in self._entries.values())
+                yield folder, wellformed(f"{path.parent.name}/{name}") if taken else name, label
+
+    def _conclusion(self) -> str | None:
+        """What `compare` concluded, once the one comparison on this page is over."""
+        record = Comparison.at(self._paths[0]) if len(self._paths) == 1 else None
+        if not record or len(self.readers) < len(record.labels) * len(record.seeds):
+            return None
+        if any(stop_reason(r.run) not in ("attempts", "time", "cost") for r in self.readers):
+            return None
+        return str(comparison(self._paths[0], record)["verdict"])
 
     def _check_comparable(self, new: Reader) -> None:
-        for old in self.readers.values():
+        for old in self.readers:
             metrics = {run.problem.metric for run in (old.run, new.run) if run.problem}
             if len(metrics) > 1 or old.run.higher_is_better != new.run.higher_is_better:
                 raise ConfigError(
                     f"{old.run_dir} and {new.run_dir} differ in their metric or its direction, so "
                     f"they cannot share a chart. Make a page for each."
                 )
+
+
+def _has_begun(folder: Path) -> bool:
+    return (folder / JOURNAL).is_file() and (folder / JOURNAL).stat().st_size > 0

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.files import wellformed
+from hillclimb.history.files import StoredFiles, wellformed
 from hillclimb.history.layout import RunFolder
 from hillclimb.history.store import Reader
 from hillclimb.views.family import lineage
@@ -66,10 +66,9 @@ class Texts:
         def text(path: str) -> str:
             return wellformed(candidate.files[path])
 
-        return {
-            path: self._number((candidate.code_hash, path), partial(text, path))
-            for path in candidate.files
-        }
+        # By hash, so that a file which many candidates share is read and stored once.
+        hashes = candidate.files.hashes if isinstance(candidate.files, StoredFiles) else {}
+        return {path: self._number(hashes[path], partial(text, path)) for path in hashes}
 
     def _prompt(self, reader: Reader, candidate: Candidate) -> Iterator[int]:
         """Its number, if there is one."""

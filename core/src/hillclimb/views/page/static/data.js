@@ -51,6 +51,7 @@ function linkUp(run) {
     return candidate;
   });
   run.finished = run.finished.map((position) => run.all[position]);
+  run.finished.forEach((candidate, order) => (candidate.order = order));
   run.records = run.finished.filter((candidate) => candidate.promoted);
   run.best = run.records.at(-1);
   run.lineage = [];

@@ -1,38 +1,61 @@
 // Diffs are made here, when one is wanted: making them all would take longer than the report.
 
 const CONTEXT = 3;
-const DIFF_CELLS = 25e6; // past this many pairs of lines, a changed stretch is shown as replaced
+const MOST_EDITS = 2000; // past this, a text is shown as replaced whole
 
 const linesOf = (code) => (code ? code.replace(/\r?\n$/, "").split(/\r?\n/) : []);
 
-// Every line as [" " | "-" | "+", text], by the longest common subsequence.
-function diff(before, after) {
-  const [a, b] = [linesOf(before), linesOf(after)];
-  let [start, endA, endB] = [0, a.length, b.length];
-  while (start < endA && start < endB && a[start] === b[start]) start++;
-  while (endA > start && endB > start && a[endA - 1] === b[endB - 1]) (endA--, endB--);
-  const width = endB - start + 1;
-  const size = (endA - start + 1) * width;
-  const common = new Uint16Array(size <= DIFF_CELLS ? size : 0);
-  const at = (i, j) => (i - start) * width + j - start;
-  for (let i = endA - 1; common.length && i >= start; i--) {
-    for (let j = endB - 1; j >= start; j--) {
-      common[at(i, j)] =
-        a[i] === b[j]
-          ? common[at(i + 1, j + 1)] + 1
-          : Math.max(common[at(i + 1, j)], common[at(i, j + 1)]);
-    }
+const wordsOf = (line) => line.match(/[\w.]+|\s+|./gu) ?? [];
+
+// Every item of two lists as [" " | "-" | "+", item], with the fewest edits (Myers, 1986).
+// After each number of edits, `paths` holds the path that has come furthest on each diagonal.
+function diff(a, b) {
+  const follow = (from, sign, i, j) => {
+    const start = i;
+    while (i < a.length && j < b.length && a[i] === b[j]) [i, j] = [i + 1, j + 1];
+    return { from, sign, start, i, j };
+  };
+  let paths = [follow(null, null, 0, 0)];
+  while (paths.length <= MOST_EDITS) {
+    const done = paths.find(({ i, j }) => i === a.length && j === b.length);
+    if (done) return editsAlong(done, a, b);
+    paths = [...paths, null].map((adding, diagonal, before) => {
+      const removing = before[diagonal - 1];
+      return adding && !(removing?.i >= adding.i)
+        ? follow(adding, "+", adding.i, adding.j + 1)
+        : follow(removing, "-", removing.i + 1, removing.j);
+    });
   }
-  const lines = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length;) {
-    if (i < start || (i >= endA && j >= endB) || (i < endA && j < endB && a[i] === b[j]))
-      (lines.push([" ", a[i++]]), j++);
-    else if (j === endB || (i < endA && !(common[at(i + 1, j)] < common[at(i, j + 1)])))
-      lines.push(["-", a[i++]]);
-    else lines.push(["+", b[j++]]);
+  return [...a.map((item) => ["-", item]), ...b.map((item) => ["+", item])];
+}
+
+function editsAlong(path, a, b) {
+  const stretches = [];
+  for (let step = path; step; step = step.from) {
+    stretches.push(a.slice(step.start, step.i).map((item) => [" ", item]));
+    if (step.from)
+      stretches.push([[step.sign, step.sign === "+" ? b[step.from.j] : a[step.from.i]]]);
+  }
+  return stretches.reverse().flat();
+}
+
+// Where lines are replaced by as many others, each gets a third item: its words, as a diff.
+function withWords(lines) {
+  const signs = lines.map(([sign]) => sign).join("");
+  for (const { 1: removed, 2: added, index } of signs.matchAll(/(-+)(\+*)/g)) {
+    for (let i = index; removed.length === added.length && i < index + added.length; i++) {
+      const [old, now] = [lines[i], lines[i + added.length]];
+      const words =
+        old[1].length + now[1].length < 1000 ? diff(wordsOf(old[1]), wordsOf(now[1])) : [];
+      if (words.filter(([sign]) => sign === " ").length <= words.length / 2) continue; // unrelated
+      old.push(words.filter(([sign]) => sign !== "+"));
+      now.push(words.filter(([sign]) => sign !== "-"));
+    }
   }
   return lines;
 }
+
+const marked = (words) => words.map(([sign, word]) => (sign === " " ? word : el("mark", {}, word)));
 
 // The diff of each file that differs between two candidates; null if some text is missing.
 async function changes(from, to) {
@@ -46,7 +69,7 @@ async function changes(from, to) {
       [old, now].map((files) => (files.has(path) ? text(files.get(path)) : "")),
     );
     if (codes.includes(null)) return null;
-    const lines = diff(...codes);
+    const lines = withWords(diff(...codes.map(linesOf)));
     if (lines.some(([sign]) => sign !== " ")) answer.push({ path, lines });
   }
   return answer;
@@ -55,23 +78,22 @@ async function changes(from, to) {
 function diffView(lines) {
   const isNear = (i) =>
     lines.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).some(([sign]) => sign !== " ");
-  const rows = lines.map(([sign, content], i) => {
-    if (isNear(i))
-      return el({ "+": "ins", "-": "del", " ": "span" }[sign], {}, `${sign} ${content}`);
+  const rows = lines.map(([sign, content, words], i) => {
+    const tag = { "+": "ins", "-": "del", " ": "span" }[sign];
+    if (isNear(i)) return el(tag, {}, `${sign} `, words ? marked(words) : content);
     return (i === 0 || isNear(i - 1)) && el("span", { class: "muted" }, "⋯");
   });
   return el("pre", {}, rows);
 }
 
-// A change in one line: its size, and its first new line.
+// A change in one line: its size, and its first new line from near the first new word.
 async function gist(from, to) {
   const lines = (await changes(from, to))?.flatMap((change) => change.lines);
   if (!lines) return null;
   const [added, removed] = ["+", "-"].map((wanted) => lines.filter(([sign]) => sign === wanted));
-  const first = added
-    .find(([, content]) => content.trim())?.[1]
-    .trim()
-    .slice(0, 200);
+  const [, content = "", words] = added.find(([, line]) => line.trim()) ?? [];
+  const lead = Math.max(0, (words?.findIndex(([sign]) => sign === "+") ?? 0) - 8);
+  const first = words ? [lead > 0 && "…", marked(words.slice(lead))] : content.trim().slice(0, 200);
   return [
     el("span", { class: "muted" }, `+${added.length} −${removed.length} `),
     el("code", {}, first),

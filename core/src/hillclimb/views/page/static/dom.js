@@ -65,19 +65,20 @@ const link = (id) =>
 // The option in force: the reader's, or else the first.
 const current = (name, options) => (options.includes(chosen[name]) ? chosen[name] : options[0]);
 
+const button = (name, onclick, more) =>
+  el("button", { type: "button", "data-key": name, onclick, ...more }, name);
+
 function choice(name, options, redraw) {
-  const button = (option) => {
-    const onclick = () => ((chosen[name] = option), keepingFocus(redraw));
-    const pressed = option === current(name, options);
-    return el(
-      "button",
-      { type: "button", "aria-pressed": pressed, "data-key": option, onclick },
-      option,
-    );
+  const choose = (option) => {
+    chosen[name] = option;
+    keepingFocus(redraw);
   };
+  const buttons = options.map((option) =>
+    button(option, () => choose(option), { "aria-pressed": option === current(name, options) }),
+  );
   return (
     options.length > 1 &&
-    el("span", { class: "choice", role: "group", "aria-label": name }, options.map(button))
+    el("span", { class: "choice", role: "group", "aria-label": name }, buttons)
   );
 }
 
@@ -120,11 +121,7 @@ function table(name, columns, rows, first = 12) {
       ),
     ),
     rows.length > limit &&
-      el(
-        "button",
-        { type: "button", "data-key": name, onclick },
-        `Show more (${count(rows.length - limit)} left)`,
-      ),
+      button(`Show more (${count(rows.length - limit)} left)`, onclick, { "data-key": name }),
   );
   return node;
 }

@@ -25,9 +25,18 @@ function openTyped(event) {
   if (box.reportValidity()) inspect(id);
 }
 
+// A live update redraws the inspector only if this has changed, since someone may be reading.
+let inspected;
+function inspectorState() {
+  const candidate = openCandidate();
+  const children = candidate?.children.map(outcome);
+  return [chosen.run, candidate?.facts, children, candidate === shownRun().best].join();
+}
+
 let inspections = 0;
 async function drawInspector() {
   const turn = ++inspections;
+  inspected = inspectorState();
   const candidate = openCandidate();
   const facts = candidate && (await text(candidate.facts));
   const body = candidate

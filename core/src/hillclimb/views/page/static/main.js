@@ -7,37 +7,21 @@ function drawHeader() {
   document.title = `${visible(page.title)} · hillclimb`;
   fill(find("#title"), page.title);
   const setup = { run: run.name, selector: run.selector, agent: run.agent, seed: run.seed };
-  fill(
-    find("#setup"),
-    Object.entries(setup)
-      .filter(([, value]) => value !== null)
-      .map((pair) => pair.join(" "))
-      .join("  ·  "),
-  );
+  const known = Object.entries(setup).filter(([, value]) => value !== null);
+  fill(find("#setup"), known.map((pair) => pair.join(" ")).join(" · "));
   find("#run-choice").hidden = page.runs.length < 2;
-  if (find("#run").length !== page.runs.length)
-    fill(
-      find("#run"),
-      page.runs.map(({ name }) => el("option", {}, name)),
-    );
+  const options = page.runs.map(({ name }) => el("option", {}, name));
+  if (find("#run").length !== options.length) fill(find("#run"), options);
   find("#run").selectedIndex = chosen.run;
 }
 
-let inspected; // left alone by live updates that do not concern it, since someone may be reading
 async function drawParts() {
   for (const part of [drawHeader, drawSummary, drawStory, drawOperators, drawCandidates]) part();
-  const candidate = openCandidate();
-  const state = [
-    chosen.run,
-    candidate?.facts,
-    candidate?.children.map(outcome),
-    candidate === shownRun().best,
-  ].join();
-  if (state !== inspected) await drawInspector();
-  inspected = state;
+  if (inspectorState() !== inspected) await drawInspector();
+  find("main").ariaBusy = false;
+  await plotlyLoaded;
   for (const chart of [drawOverlay, drawProgress, drawTree, drawPanels]) {
     await chart();
-    find("main").ariaBusy = false;
     await pause(0); // lets the browser paint, and take clicks
   }
   document.body.dataset.drawn = true;
@@ -94,6 +78,6 @@ find("#run").onchange = (event) => {
   drawAll();
 };
 window.onhashchange = () => (followAddress(), drawAll());
-await loadPlotly();
+const plotlyLoaded = loadPlotly();
 if (isLive) follow();
 else await show(await block("data"));

@@ -67,12 +67,13 @@ async function drawOverlay() {
       "number",
     ],
   ];
+  fill(find("#conclusion"), page.conclusion && `Seed by seed: ${page.conclusion}.`);
   fill(find("#overlay .table"), table("groups", columns.filter(Boolean), page.groups));
   fill(
     find("#overlay .controls"),
     choice("Against", x.options, drawCurves),
     choice("Scores", y.options, drawCurves),
-    saveButton(node, "runs"),
+    chartButtons(node, "runs"),
   );
   await draw(node, {
     view: [x.column, x.size, y.scale].join(),

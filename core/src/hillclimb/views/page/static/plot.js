@@ -112,7 +112,7 @@ function placed({ members, place, ...trace }, layout) {
       const [x, y] = place(member);
       const [column, row] = [share(x, across), share(y, up)];
       if (column >= 0 && column <= 1 && row >= 0 && row <= 1)
-        spots.set(Math.round(column * 260) * 1000 + Math.round(row * 100), member);
+        spots.set(Math.round(column * 240) * 1000 + Math.round(row * 100), member);
     }
     members = [...spots.values()];
   }
@@ -158,6 +158,7 @@ async function draw(node, figure) {
   };
   for (const [name, span] of Object.entries(node.zoom ?? {}))
     layout[name] = { ...layout[name], range: span, autorange: false };
+  node.classList.toggle("zoomed", Object.keys(node.zoom ?? {}).length > 0);
   node.style.height = `${layout.height}px`;
   const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
   await Plotly.react(
@@ -171,7 +172,7 @@ async function draw(node, figure) {
 
 function listen(node) {
   node.on("plotly_click", ({ points: [point] }) => point.customdata && inspect(point.customdata));
-  node.on("plotly_doubleclick", () => ((node.zoom = {}), draw(node, node.figure)));
+  node.on("plotly_doubleclick", () => zoomOut(node));
   node.on("plotly_relayout", (change) => {
     const zoomed = ["xaxis", "yaxis"].filter((name) => `${name}.range[0]` in change);
     for (const name of zoomed) node.zoom[name] = [...node.layout[name].range];
@@ -201,15 +202,20 @@ function annotations(figure) {
 const point = (node) =>
   node.figure && Plotly.relayout(node, { annotations: annotations(node.figure) });
 
-function saveButton(node, filename) {
-  const onclick = () =>
+function zoomOut(node) {
+  node.zoom = {};
+  draw(node, node.figure);
+}
+
+function chartButtons(node, filename) {
+  const save = () =>
     Plotly.downloadImage(node, {
       format: "svg",
       filename,
       width: node.clientWidth,
       height: node.clientHeight,
     });
-  return el("button", { type: "button", "data-key": "save", onclick }, "Save SVG");
+  return [button("Zoom out", () => zoomOut(node), { class: "unzoom" }), button("Save SVG", save)];
 }
 
 // `moves` gives, for each arrow key, the candidate that it leads to from the open one.

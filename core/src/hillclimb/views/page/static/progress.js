@@ -36,7 +36,7 @@ function scoring(scores, landmarks) {
   const position = scale === "Log" ? Math.log10 : (score) => score;
   const [low, high] = shown.length ? [least(shown), most(shown)].map(position) : [0, 1];
   const margin = 0.07 * (high - low) || 0.1 * Math.abs(high) || 1;
-  const title = `${shortened(page.metric, 24)} (${page.sign > 0 ? "higher" : "lower"} is better)`;
+  const title = `${shortened(page.metric, 24)}, ${page.sign > 0 ? "higher" : "lower"} is better`;
   const yaxis = axis(title, {
     type: scale === "Log" ? "log" : "linear",
     range: [low - margin, high + margin],
@@ -110,6 +110,8 @@ async function drawProgress() {
   const rowOf = (c) => (isScored(c) ? "off scale" : c.status);
   const rows = [...new Set(outside.map(rowOf))].sort();
   const strip = rows.length * 0.05;
+  // The strip lies beyond the worst scores, whichever way that is.
+  const fromWorst = (low, high) => (page.sign > 0 ? [low, high] : [1 - high, 1 - low]);
   const place = (c) => [x.of(c), c.score];
   const placeInStrip = (c) => [x.of(c), rows.indexOf(rowOf(c))];
   const crowd = run.finished.length;
@@ -118,27 +120,19 @@ async function drawProgress() {
     find("#progress .controls"),
     choice("Against", x.options, drawCurves),
     choice("Scores", y.options, drawCurves),
-    saveButton(node, "progress"),
+    chartButtons(node, "progress"),
   );
   fill(
     find("#progress .caption"),
     crowd
-      ? "Each dot is a candidate: click one to open it. Drag to zoom, and double-click to zoom out."
+      ? "Each dot is a candidate: click one to open it. Drag to zoom."
       : "No candidate has finished yet.",
   );
-  const neighbour = (list, step) => (c) => {
-    const isPast = (other) => step * (run.finished.indexOf(other) - run.finished.indexOf(c)) > 0;
-    return list.includes(c)
-      ? list[list.indexOf(c) + step]
-      : step > 0
-        ? list.find(isPast)
-        : list.findLast(isPast);
-  };
   steer(node, {
     ArrowLeft: (c) => run.all[c.position - 1],
     ArrowRight: (c) => run.all[c.position + 1],
-    ArrowUp: neighbour(run.records, 1),
-    ArrowDown: neighbour(run.records, -1),
+    ArrowUp: (c) => run.records.find((record) => record.order > c.order),
+    ArrowDown: (c) => run.records.findLast((record) => !(record.order >= c.order)),
   });
   await draw(node, {
     view: [run.name, x.column, x.size, y.scale].join(),
@@ -151,15 +145,15 @@ async function drawProgress() {
     ],
     layout: {
       height: 400,
-      xaxis: { ...x.xaxis, anchor: rows.length ? "y2" : "y" },
+      xaxis: { ...x.xaxis, anchor: "free", position: 0 },
       yaxis: {
         ...y.yaxis,
-        domain: [strip && strip + 0.03, 1],
+        domain: fromWorst(strip && strip + 0.03, 1),
         showticklabels: inside.length + marks.length > 0,
       },
       yaxis2: axis("", {
-        domain: [0, strip || 0.01],
-        range: [-0.6, rows.length - 0.4],
+        domain: fromWorst(0, strip || 0.01),
+        range: page.sign > 0 ? [-0.6, rows.length - 0.4] : [rows.length - 0.4, -0.6],
         fixedrange: true,
         visible: rows.length > 0,
         tickvals: [...rows.keys()],

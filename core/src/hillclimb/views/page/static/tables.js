@@ -78,7 +78,7 @@ function drawStory() {
     ["Attempt", (step) => count(step.candidate.attempts), "number"],
     ["Operator", route],
     ["Score", (step) => number(step.candidate.score), "number"],
-    ["Gain", (step) => step.from && signed(step.gain), "number"],
+    ["By", (step) => step.from && signed(step.gain), "number"],
     ["", (step) => el("div", { style: "width: 70px" }, bar(Math.abs(step.gain) / largest))],
     [
       "Change in the code",

@@ -120,7 +120,7 @@ async function drawTree() {
   const isTight = high - low > 45 || generations > 80;
   const pad = 0.8 + 0.03 * (high - low);
 
-  fill(find("#tree .controls"), choice("Tree", options, drawTree), saveButton(node, "tree"));
+  fill(find("#tree .controls"), choice("Tree", options, drawTree), chartButtons(node, "tree"));
   fill(
     find("#tree .caption"),
     extent !== "All" &&
