@@ -13,7 +13,7 @@ from hillclimb.problem.bundle import bundled_problems
 from hillclimb.problem.original import in_our_words
 from hillclimb.problem.solution import SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
-from hillclimb.settings.document import Document, canonical, read_document
+from hillclimb.settings.document import Document, KeyPath, canonical, read_document
 from hillclimb.settings.model import validate
 
 LINKS = ("problem", "data")  # beside the solution, in every working folder
@@ -70,7 +70,7 @@ class Problem:
         """With these keys, the setting `problem`, in place of the folder's."""
         if keys == self.overrides:
             return self
-        origins = {(canonical(key),): "The setting `problem`" for key in keys}
+        origins: dict[KeyPath, str] = {(canonical(key),): "The setting `problem`" for key in keys}
         problem = _load(self.folder, self.written | Document(dict(keys), origins), self.hidden)
         return replace(problem, written=self.written, overrides=keys)
 

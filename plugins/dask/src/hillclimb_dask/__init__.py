@@ -1,1 +1,77 @@
-"""Run hillclimb attempts on a Dask cluster."""
+"""The executor `dask`.
+
+The search leaves each job at a `desk` on the scheduler, and submits a Dask task that is only a
+ticket for it. Dask may run a ticket again, but the desk hands a job out once. A `worker` unpacks
+the problem's `parcel`, runs the job and leaves the outcome at the desk.
+"""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field, model_validator
+
+from hillclimb.sdk import Duration, Executor, Job, Settings, Workshop
+
+if TYPE_CHECKING:
+    from hillclimb_dask.connection import Connection
+
+
+class Dask(Executor):
+    """Run attempts on a Dask cluster: one on this machine, or yours at an address."""
+
+    class Params(Settings):
+        address: str | None = Field(None, min_length=1)
+        """The scheduler, as in tcp://10.0.0.5:8786. Without one, a local cluster is started."""
+        workers: int | None = Field(None, ge=1, le=256)
+        """Processes of the local cluster; by default one for each slot, up to one for each core."""
+        connect_time: Duration = 15
+        """How long to wait for the scheduler to answer."""
+
+        @model_validator(mode="after")
+        def _one_cluster(self) -> Self:
+            if self.address and self.workers:
+                raise ValueError("`workers` is for a local cluster, so give it or `address`")
+            return self
+
+    _connection: Connection | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._open = ExitStack()
+
+    def start(self, workshop: Workshop) -> None:
+        # Dask takes a second to import, which `hillclimb plugins` should not pay.
+        from hillclimb_dask.connection import connect
+        from hillclimb_dask.local import local_cluster
+        from hillclimb_dask.parcel import Parcel
+        from hillclimb_dask.quiet import quiet_dask
+
+        super().start(workshop)
+        self._open.enter_context(quiet_dask())
+        address, security = self.params.address, None
+        parcel = Parcel.of(workshop, with_files=bool(address))
+        if not address:
+            cluster = local_cluster(workshop.config.parallel, self.params.workers)
+            address, security = self._open.enter_context(cluster)
+        connection = connect(address.strip(), security, self.params.connect_time, parcel)
+        self._connection = self._open.enter_context(connection)
+
+    def slots(self) -> int:
+        """Every thread of the cluster, unless `parallel` was given and is less."""
+        config, threads = self.workshop.config, self._connection.threads if self._connection else 0
+        return min(config.parallel, threads) if "parallel" in config.model_fields_set else threads
+
+    def submit(self, job: Job) -> Future[Any]:
+        assert self._connection, "start comes first"
+        return self._connection.submit(job)
+
+    def cancel(self) -> None:
+        if self._connection:
+            self._connection.cancel()
+
+    def close(self) -> None:
+        self._connection = None
+        self._open.close()

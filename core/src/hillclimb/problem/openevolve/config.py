@@ -9,9 +9,9 @@ from typing import Any
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError
-from hillclimb.settings.config import Config
+from hillclimb.settings.config import Config, Duration
 from hillclimb.settings.document import Document, canonical
-from hillclimb.settings.model import Configurable
+from hillclimb.settings.model import Configurable, Settings, validate
 
 # A file with one of these at its top is OpenEvolve's.
 _SIGNS = {
@@ -22,25 +22,29 @@ _SETTINGS = {
     "max_iterations": "budget.attempts",
     "random_seed": "seed",
     "evaluator.parallel_evaluations": "parallel",
-    "evaluator.timeout": "problem.verifier_params.timeout",
-    "evaluator.cascade_evaluation": "problem.verifier_params.cascade",
-    "evaluator.cascade_thresholds": "problem.verifier_params.thresholds",
-    "evaluator.evaluator_args": "problem.verifier_params.arguments",
-    "prompt.include_artifacts": "problem.verifier_params.artifacts",
+    "prompt.include_artifacts": "problem.verifier_params.include_artifacts",
 }
 _AGENT_PARAMS = {
     "api_base": "base_url",
     "temperature": "temperature",
-    "top_p": "top_p",
+    "top_p": "extra_body.top_p",
     "max_tokens": "max_tokens",
-    "reasoning_effort": "reasoning_effort",
+    "reasoning_effort": "extra_body.reasoning_effort",
     "timeout": "timeout",
-    "retries": "retries",
 }
 _STAGES = 3
 _START_SECONDS = 60  # for the evaluator's imports
 
 log = logging.getLogger("hillclimb")
+
+
+class _Evaluator(Settings):
+    """The keys of their `evaluator` section that the adapter reads. It has the defaults."""
+
+    timeout: Duration | None = None
+    cascade_evaluation: bool | None = None
+    cascade_thresholds: list[float] | None = None
+    evaluator_args: dict[str, Any] | None = None
 
 
 def settings_of(file: Document, path: Path, later: Document) -> Document:
@@ -52,7 +56,7 @@ def settings_of(file: Document, path: Path, later: Document) -> Document:
     theirs = _Translation(file, ours)
     for their_key, our_key in _SETTINGS.items():
         theirs.move(their_key, our_key)
-    theirs.time_limit()
+    theirs.evaluator()
     if task := system_message(file.data, path.parent):
         theirs.move("prompt.system_message", "problem.task", task)
     climber = chosen.climber
@@ -91,21 +95,21 @@ class _Translation:
         self._set(our_key, instead or value, their_key)
         return value
 
-    def time_limit(self) -> None:
-        """Each stage has the whole timeout, so the verifier's own limit must leave room."""
-        timeout = self.settings.data.get("problem", {}).get("verifier_params", {}).get("timeout")
-        if timeout is None:
-            return
-        if not isinstance(timeout, int | float) or not timeout > 0:
-            place = self._file.origin(("evaluator", "timeout"))
-            raise ConfigError(f"{place}: evaluator.timeout must be a number of seconds above 0.")
-        self._set("limits.verifier_time", _STAGES * timeout + _START_SECONDS, "evaluator.timeout")
+    def evaluator(self) -> None:
+        section = self._section("evaluator")
+        given = {key: section.pop(key) for key in _Evaluator.model_fields if key in section}
+        checked = validate(_Evaluator, given, self._file, at=("evaluator",))
+        for key, value in checked:
+            self._set(f"problem.verifier_params.{key}", value, f"evaluator.{key}")
+        if checked.timeout:  # which each stage has in full
+            seconds = _STAGES * checked.timeout + _START_SECONDS
+            self._set("limits.verifier_time", seconds, "evaluator.timeout")
 
     def database(self) -> None:
         database = self._section("database")
         dimensions = database.get("feature_dimensions")
-        self._set("problem.verifier_params.features", dimensions, "database")
-        if "database" in self.left and (known := _params("selector", "map-elites")):
+        self._set("problem.verifier_params.feature_dimensions", dimensions, "database")
+        if "database" in self.left and (known := _map_elites_settings()):
             self._set("climber.selector_policy", "map-elites", "database")
             for key in [key for key in database if key in known]:
                 self.move(f"database.{key}", f"climber.selector_params.{key}")
@@ -133,15 +137,17 @@ class _Translation:
         for key in ("name", "primary_model", "provider"):
             take(key)
         self._set("agent_params.model", str(name), "llm")
-        known = _params("agent", agent)
+        if agent != "openai":
+            return
         for their_key, our_key in _AGENT_PARAMS.items():
-            if our_key in known:
-                self._set(f"agent_params.{our_key}", take(their_key), f"llm.{their_key}")
-        if agent == "openai" and (secret := take("api_key")):
+            self._set(f"agent_params.{our_key}", take(their_key), f"llm.{their_key}")
+        if secret := take("api_key"):
             if variable := re.fullmatch(r"\$\{(\w+)\}", str(secret)):
                 self._set("agent_params.api_key_env", variable[1], "llm.api_key")
             else:
-                log.warning("llm.api_key is not read from a file. Export it as OPENAI_API_KEY.")
+                log.warning(
+                    "A key is never read from a file. Export it, and write api_key: ${NAME}."
+                )
 
     def _section(self, name: str) -> dict[str, Any]:
         section = self.left.get(name) if name else self.left
@@ -156,9 +162,9 @@ class _Translation:
             self.settings |= Document.of(our_key, value, origin)
 
 
-def _params(kind: str, plugin_id: str) -> Collection[str]:
+def _map_elites_settings() -> Collection[str]:
     try:
-        return registry.load_class(kind, plugin_id, Configurable).Params.model_fields
+        return registry.load_class("selector", "map-elites", Configurable).Params.model_fields
     except ConfigError:  # it is not installed
         return ()
 

@@ -22,11 +22,11 @@ from typing import Any
 
 DEFAULTS = {
     "timeout": 300,
-    "cascade": True,
-    "thresholds": [0.5, 0.75],
-    "arguments": {},
-    "artifacts": True,
-    "features": ["complexity", "diversity"],
+    "cascade_evaluation": True,
+    "cascade_thresholds": [0.5, 0.75],
+    "evaluator_args": {},
+    "include_artifacts": True,
+    "feature_dimensions": ["complexity", "diversity"],
 }
 STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
 FAILURE_ARTIFACTS = ("error", "failure_reason", "failure_stage")
@@ -126,11 +126,12 @@ def fitness(metrics: dict[str, Any], leaving_out: list[str]) -> float | None:
 def evaluate(evaluator: Evaluator, params: dict[str, Any], artifacts: dict[str, str]) -> Any:
     """The metrics of `evaluate`, or of the cascade's stages as far as each reaches its mark."""
     names = evaluator.answer("Importing the evaluator", None)
-    cascade = params["cascade"] and STAGES[0] in names
-    first, arguments = (STAGES[0], {}) if cascade else ("evaluate", params["arguments"])
+    cascade = params["cascade_evaluation"] and STAGES[0] in names
+    first, arguments = (STAGES[0], {}) if cascade else ("evaluate", params["evaluator_args"])
     metrics, found = evaluator.call(first, params["timeout"], arguments)
     artifacts.update(found)
-    for stage, threshold in zip(STAGES[1:], params["thresholds"] if cascade else []):  # noqa: B905
+    thresholds = params["cascade_thresholds"] if cascade else []
+    for stage, threshold in zip(STAGES[1:], thresholds):  # noqa: B905 (for older Pythons too)
         if stage not in names or not (fitness(metrics, ["error"]) or 0) >= threshold:
             break
         later, found = evaluator.call(stage, params["timeout"], {})
@@ -155,7 +156,7 @@ def result_of(evaluator: Evaluator, params: dict[str, Any]) -> dict[str, Any]:
         metrics = evaluate(evaluator, params, artifacts)
     except Failure as failure:
         return {"error": failure.args[0], "feedback": failure.args[1][-FEEDBACK_SIZE:]}
-    score, error = fitness(metrics, params["features"]), reported_error(metrics)
+    score, error = fitness(metrics, params["feature_dimensions"]), reported_error(metrics)
     if not error and (score or 0) <= 0:
         error = next((artifacts[name] for name in FAILURE_ARTIFACTS if artifacts.get(name)), "")
     if not error and score is None:
@@ -165,7 +166,7 @@ def result_of(evaluator: Evaluator, params: dict[str, Any]) -> dict[str, Any]:
         for name, value in metrics.items()
         if not isinstance(value, str)
     }
-    feedback = as_feedback(artifacts) if params["artifacts"] else ""
+    feedback = as_feedback(artifacts) if params["include_artifacts"] else ""
     return {**result, "feedback": feedback, **({"error": error} if error else {"score": score})}
 
 

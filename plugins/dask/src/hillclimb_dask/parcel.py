@@ -1,0 +1,85 @@
+"""All that a worker needs of a search, sent to it once."""
+
+import io
+import os
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hillclimb.sdk import Config, ConfigError, Problem, Workshop
+
+MAX_MB = 1024
+
+_LEFT_OUT = {".git", "__pycache__", "openevolve_output"}
+# A folder with one of these in it is a run, a comparison or an environment.
+_NOT_THE_PROBLEM = ("journal.jsonl", "compare.json", "pyvenv.cfg")
+
+
+@dataclass(frozen=True)
+class Parcel:
+    problem: Problem
+    config: dict[str, Any]  # as a run stores it: without secrets
+    hidden: tuple[Path, ...]  # the originals, in case a worker can see the search's disk
+    archive: bytes | None  # of the problem's paths; a local cluster reads them in place
+
+    @classmethod
+    def of(cls, workshop: Workshop, *, with_files: bool) -> "Parcel":
+        problem, hidden = workshop.problem, workshop.hidden
+        if with_files:
+            hidden += (*problem.private, *problem.holdout_inputs)
+            hidden += tuple(folder / ".git" for folder in (problem.folder, *problem.folder.parents))
+            hidden += tuple(path.parent / "__pycache__" for path in problem.private)
+        archive = _archive(problem) if with_files else None
+        return cls(problem, workshop.config.stored(), hidden, archive)
+
+    def unpack(self, folder: Path, hidden: Path) -> Workshop:
+        """Checks, as the search did for its own machine, that jobs can run here."""
+        problem, config = self.problem, Config.model_validate(self.config)
+        if self.archive is not None:
+            with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
+                archive.extraction_filter = lambda member, _: member  # we packed it ourselves
+                archive.extractall(folder / "files")
+            problem = problem.under(folder / "files")
+        workshop = Workshop(problem, config, folder / "work", [*self.hidden, hidden])
+        workshop.agent.check(problem, config.budget)
+        workshop.verifier.check()
+        return workshop
+
+
+def _archive(problem: Problem) -> bytes:
+    """Each file under its whole path, so that `../data` and links lead where they did."""
+    paths = [path for root in problem.paths() for path in _walk(root) if path not in problem.hidden]
+    if sum(path.lstat().st_size for path in paths) > MAX_MB << 20:
+        raise ConfigError(
+            f"{problem.folder} and its data are over {MAX_MB} MB, too much to send to workers. "
+            f"Keep large data on each worker, under /opt, where the verifier can read it."
+        )
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        for path in paths:
+            if path.is_symlink():
+                link = archive.gettarinfo(path)
+                link.linkname = os.path.relpath(os.path.realpath(path), path.parent)
+                archive.addfile(link)
+            elif path.is_dir() or path.is_file():
+                archive.add(path, recursive=False, filter=_ours)
+    return packed.getvalue()
+
+
+def _ours(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """For whoever unpacks it to own, and to be able to remove."""
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = member.mode & 0o777 | 0o600
+    return member
+
+
+def _walk(path: Path) -> Iterator[Path]:
+    yield path
+    if path.is_dir() and not path.is_symlink():
+        for entry in sorted(path.iterdir()):
+            marks = (entry / name for name in _NOT_THE_PROBLEM)
+            if entry.name not in _LEFT_OUT and not any(map(os.path.lexists, marks)):
+                yield from _walk(entry)
