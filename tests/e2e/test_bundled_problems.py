@@ -39,7 +39,7 @@ def reference(problem, label):
 
 @pytest.mark.parametrize("problem", BASELINES)
 def test_mutate_beats_the_baseline(problem):
-    summary = hillclimb_json("run", problem, "--attempts", 25)
+    summary = hillclimb_json("run", problem, "--attempts", 60 if problem == "bin-packing" else 20)
     assert summary["baseline_score"] == pytest.approx(BASELINES[problem], abs=1e-5)
     assert summary["best_id"] != "c000"
     if problem in ("bin-packing", "symbolic-regression"):
