@@ -10,7 +10,7 @@ nox.options.sessions = ["lint", "types", "tests"]
 
 MEMBERS = ["core", *sorted(str(spec.parent) for spec in Path("plugins").glob("*/pyproject.toml"))]
 TOOLS = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
-PEERS = {"hillclimb": "hillclimb==0.8.2", "openevolve": "openevolve==0.4.1"}
+PEERS = ["hillclimb==0.8.2", "openevolve==0.4.1"]
 
 
 def develop(session: nox.Session, *extras: str) -> None:
@@ -20,14 +20,6 @@ def develop(session: nox.Session, *extras: str) -> None:
 
 def pytest(session: nox.Session, *arguments: str, **options: object) -> None:
     session.run("pytest", *arguments, *session.posargs, **options)
-
-
-def peer(session: nox.Session, name: str) -> str:
-    """The interpreter of an environment that has only this peer: one shares our import name."""
-    folder = Path(session.create_tmp(), name).absolute()
-    session.run("uv", "venv", "--quiet", "--clear", str(folder))
-    session.run("uv", "pip", "install", "-q", "--compile-bytecode", "-p", str(folder), PEERS[name])
-    return str(folder / "bin" / "python")
 
 
 @nox.session
@@ -104,3 +96,29 @@ def peers(session: nox.Session) -> None:
     develop(session)
     files = ("test_original_format_catalog.py", "test_openevolve_examples.py")
     pytest(session, "-m", "slow", *(f"tests/e2e/{name}" for name in files))
+
+
+@nox.session
+def llama(session: nox.Session) -> None:
+    """The agent `openai` against llama.cpp and a small model. Needs micromamba."""
+    develop(session, "gguf", "huggingface-hub", "ml-dtypes", "safetensors")
+    prefix, model = (session.cache_dir.absolute() / name for name in ("llama.cpp", "small.gguf"))
+    if not prefix.exists():
+        create = ["micromamba", "create", "-y", "-p", str(prefix), "-c", "conda-forge"]
+        session.run(*create, "llama.cpp=*=cpu*", external=True)
+    if not model.exists():
+        session.run("python", "tests/plugins/agents/small_model.py", str(model))
+    server = str(prefix / "bin/llama-server")
+    env = {"HILLCLIMB_TEST_SERVER": server, "HILLCLIMB_TEST_MODEL": str(model)}
+    pytest(session, "-m", "slow", "tests/plugins/agents", env=env)
+
+
+@nox.session
+def benchmarks(session: nox.Session) -> None:
+    """Speed, beside the peers. They get an environment of their own, on Python 3.12."""
+    develop(session)
+    folder = Path(session.create_tmp(), "peers").absolute()
+    session.run("uv", "venv", "--quiet", "--clear", "--python", "3.12", str(folder))
+    session.run("uv", "pip", "install", "-q", "--compile-bytecode", "-p", str(folder), *PEERS)
+    peers = (f"--{name}={folder}/bin/python" for name in ("hillclimb", "openevolve"))
+    session.run("python", "tests/benchmarks/speed.py", *peers, *session.posargs)

@@ -18,6 +18,12 @@ from hillclimb.settings.model import Settings
 
 Paths = Annotated[list[str], BeforeValidator(one_or_many)]
 
+# In the last line of a failed command, these mean that the next call would fail too.
+_OUTAGE = re.compile(
+    r"quota|credit balance|rate.?limit|unauthori[sz]ed|authentication|api.?key|not logged in",
+    re.IGNORECASE,
+)
+
 
 class Command(Agent):
     """Run a shell command in the candidate's folder, with the prompt on its standard input."""
@@ -78,6 +84,8 @@ class Command(Agent):
                     f"{sentence}\nIt runs in the candidate's folder, so name programs by an "
                     f"absolute path. Correct agent_params.command, and resume."
                 )
+            if _OUTAGE.search(sentence):
+                raise AgentUnavailable(f"{sentence}\nNo attempt is used up. Cure that, and resume.")
             attempt.spend(Usage(self.params.cost_usd))
             raise AttemptFailed(sentence)
         attempt.spend(Usage(self.params.cost_usd))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import isclose, sqrt
+from math import hypot, isclose, sqrt
 from statistics import fmean, stdev
 
 from hillclimb.history.candidate import Candidate
@@ -48,6 +48,9 @@ def judge(
     try:
         own.grow()
         promoted = _duel(own, best, measure, sign) if best else _settle(own)
+        score = sign * fmean(own.fresh)
+    except OverflowError:
+        return Verdict(Measurement(error="Its scores vary, and are too large to average."))
     except _Unreliable as unreliable:
         failed = unreliable.args[0]
         return Verdict(replace(failed, error=f"It passed at first, then failed. {failed.error}"))
@@ -55,7 +58,7 @@ def judge(
         return Verdict(first, promoted)
     # The first measurement is why there were more, so it would flatter the mean.
     scores = tuple(sign * value for value in own.fresh)
-    return Verdict(replace(first, score=fmean(scores)), promoted, scores)
+    return Verdict(replace(first, score=score), promoted, scores)
 
 
 def assess(measure: Measure, files: Files, *, noisy: bool) -> Estimate | str:
@@ -92,11 +95,11 @@ class _Sample:
         return _agree([*self._earlier, *self._seen, *self.fresh])
 
     def error(self) -> tuple[float, int]:
-        """The variance of the mean, and its degrees of freedom."""
+        """The standard error of the mean, and its degrees of freedom."""
         batches = [batch for batch in (self._earlier, self._seen + self.fresh) if len(batch) > 1]
         freedom = sum(len(batch) - 1 for batch in batches)
-        squares = sum(stdev(batch) ** 2 * (len(batch) - 1) for batch in batches)
-        return squares / freedom / len(self.fresh), freedom
+        shares = (stdev(batch) * sqrt((len(batch) - 1) / freedom) for batch in batches)
+        return hypot(*shares) / sqrt(len(self.fresh)), freedom
 
 
 def _settle(own: _Sample) -> bool:
@@ -127,13 +130,13 @@ def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int) -> bool:
             return fmean(own.fresh) > record  # a best that fails cannot defend
         lead = fmean(own.fresh) - fmean(rival.fresh)
         errors = [own.error(), rival.error()]
-        variance = sum(part for part, _ in errors)
-        if variance == 0:
+        error = hypot(*(part for part, _ in errors))
+        if error == 0:
             return lead > 0
-        freedom = int(1 / sum((part / variance) ** 2 / n for part, n in errors))  # Welch's
-        if lead > t_exceeded(FALSE_PROMOTION, max(1, freedom)) * sqrt(variance):
+        freedom = int(1 / sum((part / error) ** 4 / n for part, n in errors))  # Welch's
+        if lead > t_exceeded(FALSE_PROMOTION, max(1, freedom)) * error:
             return True
-        if lead < 0.3 * rounds * sqrt(variance):
+        if lead < 0.3 * rounds * error:
             return False
     return False
 

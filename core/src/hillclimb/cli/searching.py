@@ -78,7 +78,8 @@ def _search(runner: Runner, as_json: bool) -> None:
         with suppress(OSError):
             _conclude(runner, as_json)
         raise
-    _conclude(runner, as_json)
+    with suppress(BrokenPipeError):  # the exit status must still tell how the search ended
+        _conclude(runner, as_json)
     if reason == "interrupted":
         sys.exit(130)
 

@@ -1,9 +1,11 @@
 """A Python scoring function as a problem folder, so that it is sandboxed and resumes like any."""
 
+import json
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +32,14 @@ def function_problem(
     if not isinstance(baseline, str | None):
         raise ConfigError("baseline is the code to start from, as a text.")
     spec = {"metric": "score", "higher_is_better": True, "verifier": "call.py", **keys}
-    if "data_dir" in spec:
-        spec["data_dir"] = str(Path(str(spec["data_dir"])).resolve())
+    for key in spec.keys() & {"data_dir", "requirements"}:
+        spec[key] = Path(str(spec[key])).resolve()
     texts = {f"{key}.md": str(spec.pop(key)) for key in ("description", "contract") if key in spec}
     if baseline is not None:
         spec["baseline"] = name = "baseline" + Path(str(spec.get("solution", "a.py"))).suffix
         texts[name] = baseline
     spec.setdefault("problem_id", getattr(function, "__name__", "function"))
-    texts["problem.yaml"] = yaml.safe_dump(spec)
+    texts["problem.yaml"] = yaml.safe_dump(json.loads(json.dumps(spec, default=_plain)))
     pickled = _pickled(function)
     folder = RunFolder(run_dir).problem
     try:
@@ -50,6 +52,10 @@ def function_problem(
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):
                 run_dir.rmdir()
+
+
+def _plain(value: object) -> object:
+    return value.total_seconds() if isinstance(value, timedelta) else str(value)
 
 
 def _pickled(function: Callable[[str], object]) -> bytes:

@@ -51,6 +51,7 @@ def _measurement(result: dict[str, Any]) -> Measurement:
         return result.pop(key, None)
 
     keys = ", ".join(list(result)[:20])
+    has_score = any(key.lower() == "score" for key in result)
     reported = take("score")
     score, instances = finite(reported), take("instances")
     notes = [take(name) for name in ("feedback", "report") if finite(result.get(name)) is None]
@@ -62,7 +63,7 @@ def _measurement(result: dict[str, Any]) -> Measurement:
     error = None
     if score is None and isinstance(own := take("error"), str) and own:
         error = own[:1000]
-    elif reported is None:
+    elif not has_score:
         error = f"The verifier's result has no score. Its keys are: {keys[:300]}."
     elif score is None:
         error = f"The verifier's score is {json.dumps(reported)[:100]}, not a finite number."
