@@ -1,16 +1,19 @@
 """The base class of agents, and the attempt that one works on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.listing import Listing, by_importance, differing, is_shown
 from hillclimb.attempt.operator import Prompt
 from hillclimb.attempt.site import Site
 from hillclimb.attempt.verifier import Verifier
 from hillclimb.containment import Access, Finished
 from hillclimb.history.events import NO_USAGE, Usage
 from hillclimb.history.files import Files
+from hillclimb.problem.blocks import edit_outside_blocks
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.result import Measurement
 from hillclimb.problem.solution import SolutionError, read_solution
@@ -39,6 +42,7 @@ class Attempt:
         self.seed = seed  # fixed by the search's seed and the step
         self.cost_left = cost_left  # dollars; None without a cost budget
         self.cancel = site.cancel  # once it is set, raise Cancelled
+        self.limits = site.config.limits
         self.usage = NO_USAGE
         self.transcript: list[str] = []
         self._site = site
@@ -56,6 +60,30 @@ class Attempt:
         """Whatever the run stores will have `${name}` in place of this value."""
         self._site.redact.add(name, value)
 
+    def redact(self, text: str) -> str:
+        """For text that is shown or clipped before the run stores it."""
+        return self._site.redact(text)
+
+    def show_code(self, size: int) -> dict[str, bool]:
+        """For a model that sees only the prompt: adds up to `size` characters of the files that
+        it lacks. Returns the starting files that it then shows, and whether each is whole.
+        """
+        prompt, files, listing = str(self.prompt), self.brief.files, Listing(size)
+        shown = {}
+        for path in by_importance(files, prompt):
+            if is_shown(files[path], prompt) or listing.add(f"`{path}`:", path, files[path]):
+                shown[path] = True
+            elif listing.add_blocks(path, files[path]):
+                shown[path] = False
+        for other in self.brief.inspirations:
+            for path, text in differing(other.files, files).items():
+                if not is_shown(text, prompt):
+                    listing.add(f"`{path}` of {other.candidate_id}:", path, text)
+        if listing.entries:
+            parts = [self.prompt.variable, "# The longer files", *listing.entries]
+            self.prompt = replace(self.prompt, variable="\n\n".join(parts))
+        return shown
+
     def run(
         self,
         argv: Sequence[str],
@@ -69,12 +97,11 @@ class Attempt:
         """Runs a program in the folder, sandboxed: it has the network, but no private file."""
         secret = (*self.problem.private, *self.problem.holdout_inputs)
         readable, writable = (
-            tuple(path for path in paths if not any(map(path.resolve().is_relative_to, secret)))
+            tuple(path for path in paths if not self.problem.keeps_secret(path))
             for paths in (readable, writable)
         )
         access = Access(writable, readable, (*secret, *hidden), network=True)
-        seconds = self._site.config.limits.agent_time
-        return self._site.run(argv, self.folder, env, seconds, access, stdin)
+        return self._site.run(argv, self.folder, env, self.limits.agent_time, access, stdin)
 
     def solution(self) -> Files:
         """The solution's files as they are now. Raises SolutionError if they are too large."""
@@ -86,16 +113,18 @@ class Attempt:
             self.problem.solution,
             is_folder=self.problem.solution_is_folder,
             inherited=self.brief.files,
-            max_mb=self._site.config.limits.solution_mb,
+            max_mb=self.limits.solution_mb,
         )
         return {name: self._site.redact(text) for name, text in files.items()}
 
     def try_solution(self) -> Measurement:
         """Scores the solution as it is now, in the verifier's sandbox. Nothing is recorded."""
         try:
-            return self._verifier.measure(self.solution())
+            files = self.solution()
         except SolutionError as error:
             return Measurement(error=str(error))
+        trespass = edit_outside_blocks(self.problem.baseline_files, files)
+        return Measurement(error=trespass) if trespass else self._verifier.measure(files)
 
 
 class Agent(Configurable):

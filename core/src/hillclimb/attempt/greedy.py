@@ -1,19 +1,19 @@
 """The operator policy `greedy`: a prompt for each of the four operators."""
 
-import re
 from difflib import unified_diff
 from itertools import islice
 
 from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.listing import Listing, by_importance, differing, fenced, names
 from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import Files, as_text
 from hillclimb.problem.blocks import has_blocks
 from hillclimb.problem.folder import Problem
 
-# In characters. With these, a prompt stays under 100,000 however long the history and the logs.
+# In characters. With these, a prompt stays under 110,000 however long the history and the logs.
 TASK_SIZE = 12_000  # the description, and the contract
-CODE_SIZE = 30_000
+CODE_SIZE = 30_000  # files that do not fit are named: they are in the folder
 INSPIRATIONS_SIZE = 20_000  # all of them together
 MOST_INSPIRATIONS = 8
 FEEDBACK_SIZE = 4_000
@@ -88,13 +88,17 @@ def _start(problem: Problem, brief: Brief) -> str:
     parts = [f"`{problem.solution}` holds {role}, {start.candidate_id}, which {_result(start)}"]
     if brief.best and brief.best.candidate_id != start.candidate_id:
         parts[0] += f"\nThe best score so far is {brief.best.val_score:.6g}."
-    parts.append(_fenced(_clip(start.code, CODE_SIZE)))
+    listing = Listing(CODE_SIZE)
+    mentions = f"{start.error} {start.feedback} {problem.description} {problem.contract}"
+    for path in by_importance(start.files, mentions):
+        listing.add(f"`{path}`:", path, start.files[path])
+    parts += _listed(listing, 1500)
     if start.instance_scores:
         worst = sorted(start.instance_scores.items(), key=lambda item: item[1])
         worst = worst if brief.higher_is_better else worst[::-1]
         parts.append(f"Its weakest instances: {_figures(dict(worst[:8]))}.")
     if start.feedback:
-        parts += ["The verifier's feedback:", _fenced(_clip(start.feedback, FEEDBACK_SIZE))]
+        parts += ["The verifier's feedback:", fenced(_clip(start.feedback, FEEDBACK_SIZE))]
     return "\n\n".join(parts)
 
 
@@ -112,12 +116,21 @@ def _tried(brief: Brief) -> str:
 
 
 def _inspirations(problem: Problem, brief: Brief) -> str:
-    shown = brief.inspirations[:MOST_INSPIRATIONS]
-    return "\n\n".join(
-        f"`{inspiration_name(problem, number)}` holds {other.candidate_id}, which {_result(other)}"
-        f"\n\n{_fenced(_clip(other.code, INSPIRATIONS_SIZE // len(shown)))}"
-        for number, other in enumerate(shown, 1)
-    )
+    parts = []
+    room = INSPIRATIONS_SIZE
+    for number, other in enumerate(brief.inspirations[:MOST_INSPIRATIONS], 1):
+        name, listing = inspiration_name(problem, number), Listing(room)
+        for path, text in differing(other.files, brief.files).items():
+            listing.add(f"`{path}` of {other.candidate_id}:", path, text)
+        room = listing.room
+        parts.append(f"`{name}` holds {other.candidate_id}, which {_result(other)}")
+        parts += _listed(listing, 200)
+    return "\n\n".join(parts)
+
+
+def _listed(listing: Listing, names_size: int) -> list[str]:
+    rest = [f"Too long to show here: {names(listing.left_out, names_size)}."]
+    return listing.entries + (rest if listing.left_out else [])
 
 
 def _result(candidate: Candidate) -> str:
@@ -139,7 +152,7 @@ def _change(before: Files, child: Candidate) -> str:
     same = min(len(old), len(new)) if same is None else same
     diff = unified_diff(old[same : same + 300], new[same : same + 300], n=0, lineterm="")
     changed = "\n".join(line for line in islice(diff, 2, None) if not line.startswith("@@"))
-    return "\n" + _fenced(_clip(changed, DIFF_SIZE), "diff")
+    return "\n" + fenced(_clip(changed, DIFF_SIZE), "diff")
 
 
 def _figures(values: dict[str, float]) -> str:
@@ -151,13 +164,6 @@ def _clip(text: str, size: int) -> str:
         return text
     half = size // 2
     return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
-
-
-def _fenced(text: str, language: str = "") -> str:
-    """In a fence that nothing inside can close."""
-    text = re.sub("`{20,}", "`" * 20, text)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _joined(sections: dict[str, str]) -> str:

@@ -1,0 +1,191 @@
+"""The agent `claude-code`."""
+
+import json
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hillclimb.sdk import AgentUnavailable, Attempt, AttemptFailed, Usage
+from hillclimb_agents.login import Json, Login, keep_secrets, read_json, write_json
+from hillclimb_agents.outages import Outage, error_for
+from hillclimb_agents.prices import Tokens, usage_of
+from hillclimb_agents.program import Program, Report, home_of
+
+TOOLS = "Bash,Edit,Glob,Grep,Read,Write"
+LOGIN_CURE = "Run `claude auth login` or set ANTHROPIC_API_KEY, and resume."
+
+# Of the user's environment and settings, only what says where the model is and who pays.
+VARIABLES = (
+    "ANTHROPIC_*",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_USE_*",
+    "CLAUDE_CODE_SKIP_*_AUTH",
+    "CLAUDE_CODE_MAX_RETRIES",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    "CLOUD_ML_REGION",
+    "API_TIMEOUT_MS",
+)
+SETTINGS = ("model", "effortLevel", "apiKeyHelper")
+ACCOUNT = ("oauthAccount", "primaryApiKey")
+
+
+class ClaudeCode(Program):
+    """Run Claude Code in the candidate's folder, with your own login or key."""
+
+    name = "claude"
+    package = "@anthropic-ai/claude-code"
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+
+    def login(self) -> Login:
+        return Login(
+            _own_folder() / ".credentials.json",
+            lend=lambda login: _only(login, "claudeAiOauth"),
+            expiry=_expiry,
+        )
+
+    def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
+        own = read_json((_own_folder() / "settings.json").resolve())
+        state = read_json((home_of("CLAUDE_CONFIG_DIR", "~") / ".claude.json").resolve())
+        patterns = (*VARIABLES, *self.params.pass_env)
+        env = {
+            name: str(value)
+            for name, value in {**os.environ, **(own.get("env") or {})}.items()
+            if any(fnmatchcase(name, pattern) for pattern in patterns)
+        }
+        keep_secrets(attempt, [env, _only(state, *ACCOUNT)])
+        write_json(home / ".claude.json", _only(state, *ACCOUNT))
+        write_json(home / "settings.json", _only(own, *SETTINGS))
+        (home / "shell.sh").write_text(f"unset {' '.join(self.key_variables)}\n")
+        milliseconds = str(int(1000 * attempt.limits.agent_time))
+        return {
+            "CLAUDE_CODE_MAX_RETRIES": "3",  # it retries a wrong key too; the rest is up to us
+            **env,
+            "CLAUDE_CONFIG_DIR": str(home),
+            "CLAUDE_CODE_TMPDIR": str(home),
+            "CLAUDE_ENV_FILE": str(home / "shell.sh"),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": milliseconds,  # a try takes as long as the verifier does
+            "BASH_MAX_TIMEOUT_MS": milliseconds,
+        }
+
+    def arguments(self, dollars: float | None, *, go_on: bool) -> list[str]:
+        # Not --bare, which ignores a subscription's login. The `user` settings are `furnish`'s.
+        fixed = (
+            "--print --output-format stream-json --verbose --include-partial-messages "
+            "--setting-sources user --strict-mcp-config --disable-slash-commands "
+            "--exclude-dynamic-system-prompt-sections --permission-mode acceptEdits "
+            f"--tools {TOOLS} --allowedTools {TOOLS}"
+        )
+        chosen = {
+            "--model": self.params.model,
+            "--effort": self.params.effort,
+            # Its own idea of the cost is no limit for a user who pays another price.
+            "--max-budget-usd": None if self.params.price else dollars,
+        }
+        options = [word for flag, value in chosen.items() if value for word in (flag, str(value))]
+        return [*fixed.split(), *options, *(["--continue"] if go_on else [])]
+
+    def report(self, events: list[Json], home: Path) -> Report:
+        report = Report(self._usage(events))
+        report.has_session = bool(report.usage.input_tokens)
+        kind, wait = None, None
+        for event in events:
+            report.transcript += _entries(event)
+            match event:
+                case {"subtype": "init"}:
+                    kind, wait, report.ended, report.error = None, None, False, None
+                case {"subtype": "api_retry", "retry_delay_ms": delay}:
+                    wait = delay / 1000
+                case {"type": "assistant"}:
+                    kind = event.get("error")
+                case {"type": "result"}:
+                    report.ended = True
+                    report.error = _error(event, kind, wait) if event.get("is_error") else None
+        return report
+
+    def _usage(self, events: list[Json]) -> Usage:
+        """Its last report covers all its starts, unless it was stopped before it could give one."""
+        replies: list[tuple[str, Json]] = []
+        reported: Json = {}
+        for event in events:
+            match event:
+                case {"event": {"type": "message_start", "message": message}}:
+                    replies.append((message.get("model", ""), dict(message.get("usage") or {})))
+                case {"event": {"type": "message_delta", "usage": dict(counts)}} if replies:
+                    replies[-1][1].update({name: n for name, n in counts.items() if n})
+                case {"type": "result"}:
+                    reported = event
+        cost, price = reported.get("total_cost_usd"), self.params.price
+        streamed = [_tokens(*reply) for reply in replies]
+        totals = [_tokens(*entry) for entry in (reported.get("modelUsage") or {}).items()]
+        totals = totals or [_tokens("", reported.get("usage") or {})]
+        if sum(t.input for t in totals) < sum(t.input for t in streamed):
+            usage = sum((usage_of(tokens, price) for tokens in streamed), Usage())
+            cost = usage.cost_usd if price else max(usage.cost_usd or 0, cost or 0) or None
+        else:
+            usage = sum((usage_of(tokens, price, 0) for tokens in totals), Usage())
+            cost = usage.cost_usd if price else cost
+        return Usage(cost, usage.input_tokens, usage.output_tokens)
+
+
+def _own_folder() -> Path:
+    return home_of("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def _only(data: Json, *keys: str) -> Json:
+    return {key: data[key] for key in keys if key in data}
+
+
+def _expiry(login: Json) -> float:
+    oauth = login["claudeAiOauth"]
+    return oauth["expiresAt"] / 1000 if oauth["accessToken"] and oauth["refreshToken"] else 0
+
+
+def _tokens(model: str, counts: Json) -> Tokens:
+    """The API writes `input_tokens`, and the program's totals `inputTokens`."""
+    alike = {name.replace("_", "").lower(): count for name, count in counts.items()}
+    names = ("input", "output", "cachereadinput", "cachecreationinput")
+    fresh, output, read, written = (alike.get(f"{name}tokens") or 0 for name in names)
+    return Tokens(model, fresh + read + written, output, read, written)
+
+
+def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
+    message = result.get("result") or " ".join(result.get("errors") or [result["subtype"]])
+    if status := result.get("api_error_status"):
+        error = error_for(status, message, LOGIN_CURE)
+        return Outage(str(error), wait) if isinstance(error, Outage) else error
+    if kind == "authentication_failed":
+        return error_for(401, message, LOGIN_CURE)
+    if kind in ("billing_error", "rate_limit"):
+        return error_for(402 if kind == "billing_error" else 429, message, LOGIN_CURE)
+    if kind in ("server_error", "overloaded", "unknown"):
+        return Outage(message, reached="connect" not in message.lower())
+    if kind in (None, "invalid_request", "max_output_tokens"):
+        return AttemptFailed(f"Claude Code gave up: {message}")
+    return AgentUnavailable(f"Claude Code cannot work: {message}\nCure that, and resume.")
+
+
+def _entries(event: Json) -> list[str]:
+    """The event as lines of the transcript."""
+    if event.get("subtype") == "api_retry":
+        return [f"[outage] {event.get('error')} ({event.get('error_status')}); it tries again."]
+    content = event["message"]["content"] if event.get("type") in ("assistant", "user") else []
+    return [_entry(block) for block in content] if isinstance(content, list) else []
+
+
+def _entry(block: Any) -> str:
+    match block:
+        case {"type": "text", "text": text}:
+            return f"[model]\n{text}"
+        case {"type": "thinking", "thinking": text}:
+            return f"[reasoning]\n{text}"
+        case {"type": "tool_use", "name": name, "input": dict(arguments)}:
+            return "\n".join([f"[{name}]", *(f"{key}: {v}" for key, v in arguments.items())])
+        case {"type": "tool_result", "content": content}:
+            return f"[result]\n{content if isinstance(content, str) else json.dumps(content)}"
+    return f"[{block.get('type')}]"

@@ -1,0 +1,229 @@
+"""The agent `codex`."""
+
+import json
+import os
+import re
+import subprocess
+import tomllib
+from base64 import urlsafe_b64decode
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hillclimb.sdk import (
+    Attempt,
+    AttemptFailed,
+    Budget,
+    ConfigError,
+    Problem,
+    Usage,
+    allowed_environment,
+)
+from hillclimb_agents.login import Json, Login, keep_secrets, read_text
+from hillclimb_agents.outages import Outage, TooLong, error_for
+from hillclimb_agents.prices import Tokens, usage_of
+from hillclimb_agents.program import Program, Report, home_of, json_lines
+
+LOGIN_CURE = "Run `codex login` or set OPENAI_API_KEY, and resume."
+
+# Of the user's environment and settings, only what says where the model is and who pays.
+VARIABLES = (
+    "CODEX_CA_CERTIFICATE",
+    "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
+    "OPENAI_ORGANIZATION",
+    "OPENAI_PROJECT",
+)
+SETTINGS = (
+    "model",
+    "model_provider",
+    "model_reasoning_effort",
+    "model_context_window",
+    "openai_base_url",
+    "chatgpt_base_url",
+)
+FEATURES_OFF = (
+    "apps",
+    "hooks",
+    "image_generation",
+    "memories",
+    "multi_agent",
+    "plugins",
+    "shell_snapshot",
+    "unbounded_connection_retries",
+)
+OURS = {
+    "approval_policy": "never",
+    "sandbox_mode": "danger-full-access",  # its own sandbox cannot start inside ours
+    "cli_auth_credentials_store": "file",
+    "web_search": "disabled",
+    "project_doc_max_bytes": 0,  # these two keep out AGENTS.md and skills above the folder
+    "project_root_markers": [],
+    "allow_login_shell": False,
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    "agents": {"enabled": False},
+    "skills": {"include_instructions": False, "bundled": {"enabled": False}},
+    "features": dict.fromkeys(FEATURES_OFF, False),
+}
+
+
+class Codex(Program):
+    """Run Codex in the candidate's folder, with your own login or key."""
+
+    name = "codex"
+    package = "@openai/codex"
+    key_variables = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
+
+    def check(self, problem: Problem, budget: Budget) -> None:
+        if not budget.cost_usd:
+            return
+        if not (self._model or self.params.price):
+            raise ConfigError(
+                "A cost budget needs a price, and codex is not here to say which model it uses. "
+                f"Install it with `npm install -g {self.package}`, or set agent_params.model."
+            )
+        self.require_price(budget, self._model or "its model")
+
+    def login(self) -> Login:
+        return Login(_own_folder() / "auth.json", lend=dict, expiry=_expiry)
+
+    def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
+        settings = self._settings
+        provider = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
+        keys = [*provider.get("env_http_headers", {}).values(), provider.get("env_key", "")]
+        env = allowed_environment([*VARIABLES, *self.key_variables, *keys])
+        if "OPENAI_API_KEY" in os.environ and not self.login().path.is_file():
+            env.setdefault("CODEX_API_KEY", os.environ["OPENAI_API_KEY"])
+        keep_secrets(attempt, provider)
+        for name in env.keys() & keys:
+            attempt.keep_secret(name, env[name])
+        shell = {"exclude": [*self.key_variables, *filter(None, keys)]}
+        config = settings | OURS | {"shell_environment_policy": shell}
+        lines = (f"{key} = {_toml(value)}\n" for key, value in config.items())
+        (home / "config.toml").write_text("".join(lines), "utf-8")
+        return env | {"CODEX_HOME": str(home)}
+
+    def arguments(self, dollars: float | None, *, go_on: bool) -> list[str]:
+        # Not --ephemeral: only the session's file has the tokens of a turn that failed.
+        start = ["resume", "--last"] if go_on else []
+        return ["exec", "--json", "--skip-git-repo-check", *start, "-"]
+
+    def report(self, events: list[Json], home: Path) -> Report:
+        report = Report(self._usage(events, home))
+        report.has_session = bool(report.usage.input_tokens)
+        for event in events:
+            match event:
+                case {"type": "thread.started"}:
+                    report.ended, report.error = False, None
+                case {"type": "item.completed", "item": dict(item)}:
+                    report.transcript.append(_entry(item))
+                case {"type": "error", "message": message}:
+                    report.transcript.append(f"[error] {message}")
+                case {"type": "turn.completed"}:
+                    report.ended = True
+                case {"type": "turn.failed", "error": {"message": message}}:
+                    report.ended, report.error = True, _error(message)
+        return report
+
+    def _usage(self, events: list[Json], home: Path) -> Usage:
+        """Reply by reply, because some models cost more above a length of prompt."""
+        replies = []
+        for session in sorted(home.glob("sessions/*/*/*/*.jsonl")):
+            model, total = "", None
+            for line in json_lines(session):
+                match line:
+                    case {"type": "turn_context", "payload": {"model": str(name)}}:
+                        model = name
+                    case {"payload": {"type": "token_count", "info": dict(info)}}:
+                        if total != (total := info["total_token_usage"]):
+                            replies.append((model, info["last_token_usage"]))
+        turns = [("", event["usage"]) for event in events if event.get("type") == "turn.completed"]
+        return sum((self._priced(*reply) for reply in replies or turns), Usage())
+
+    def _priced(self, model: str, counts: Json) -> Usage:
+        names = ("input", "output", "cached_input", "cache_write_input")
+        numbers = [counts.get(f"{name}_tokens") or 0 for name in names]
+        usage = usage_of(Tokens(model, *numbers), self.params.price)
+        # The account's default may be newer than the price list, and a budget must still count.
+        if usage.cost_usd is None and self._model:
+            return usage_of(Tokens(self._model, *numbers), None)
+        return usage
+
+    @cached_property
+    def _settings(self) -> Json:
+        path = _own_folder() / "config.toml"
+        try:
+            own = tomllib.loads(read_text(path.resolve()))
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(f"{path} cannot be read: {error}. Correct it.") from None
+        own |= own.get("profiles", {}).get(own.get("profile"), {})
+        chosen = {
+            "model": self.params.model,
+            "model_reasoning_effort": self.params.effort,
+            "openai_base_url": os.environ.get("OPENAI_BASE_URL"),
+        }
+        settings = {key: own[key] for key in SETTINGS if key in own}
+        if (name := own.get("model_provider")) in own.get("model_providers", {}):
+            settings["model_providers"] = {name: own["model_providers"][name]}
+        return settings | {key: value for key, value in chosen.items() if value}
+
+    @cached_property
+    def _model(self) -> str | None:
+        """The one that was chosen, or else the first in the program's own list."""
+        if "model" in self._settings or not (program := self.find()):
+            return self._settings.get("model")
+        failures = (OSError, ValueError, LookupError, subprocess.SubprocessError)
+        with TemporaryDirectory() as home, suppress(*failures):
+            env = allowed_environment() | {"HOME": home}
+            argv = [str(program), "debug", "models", "--bundled"]
+            listed = subprocess.run(argv, env=env, input=b"", capture_output=True, timeout=60)
+            models = json.loads(listed.stdout)["models"]
+            return str(min(models, key=lambda model: model["priority"])["slug"])
+        return None
+
+
+def _own_folder() -> Path:
+    return home_of("CODEX_HOME", "~/.codex")
+
+
+def _expiry(login: Json) -> float:
+    tokens = login["tokens"]
+    claims = json.loads(urlsafe_b64decode(tokens["access_token"].split(".")[1] + "=="))
+    return float(claims["exp"]) if tokens["refresh_token"] else 0
+
+
+def _toml(value: Any) -> str:
+    """TOML writes texts, numbers and lists as JSON does."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _error(message: str) -> Exception:
+    """Codex gives a sentence, and only sometimes the status."""
+    if status := re.search(r"status:? (\d{3})\b", message):
+        return error_for(int(status[1]), message, LOGIN_CURE)
+    if re.search(r"(?i)sign(ing)? in again|log(ging)? in again|refresh token", message):
+        return error_for(401, message, LOGIN_CURE)
+    if re.search(r"(?i)incomplete response", message):
+        return AttemptFailed(f"Codex gave up: {message}")
+    error = error_for(400, message, LOGIN_CURE)
+    passing = r"(?i)disconnected|connection|timed out|high demand|capacity|overloaded|rate limit"
+    if re.search(passing, message) and not isinstance(error, TooLong):
+        return Outage(message, reached="error sending request" not in message)
+    return error
+
+
+def _entry(item: Json) -> str:
+    """The item as lines of the transcript."""
+    match item:
+        case {"type": "agent_message", "text": text}:
+            return f"[model]\n{text}"
+        case {"type": "reasoning", "text": text}:
+            return f"[reasoning]\n{text}"
+        case {"type": "command_execution", "command": command, "aggregated_output": output}:
+            return f"[command]\n{command}\n[result]\n{output.rstrip()}"
+    facts = {key: value for key, value in item.items() if key not in ("id", "type")}
+    return f"[{item.get('type')}] {json.dumps(facts, ensure_ascii=False)}"

@@ -1,0 +1,118 @@
+"""Tells a whole new file from a quotation, an example or a fragment."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from textwrap import dedent, indent
+
+from hillclimb.sdk import editable_spans
+from hillclimb_agents.reply import Fence, Unusable
+
+_NO_CODE = {"text", "txt", "plaintext", "output", "console", "log", "traceback", "math", "latex"}
+_LANGUAGES = {
+    "sh": {"sh", "bash", "shell", "zsh"},
+    "json": {"json"},
+    "yaml": {"yaml", "yml"},
+    "yml": {"yaml", "yml"},
+    "txt": _NO_CODE,
+}
+_DEFINITION = re.compile(
+    r"^(?:(?:pub|export|async|default) +)*(?:def|class|fn|func|function|struct) +(\w+)"
+    r"|^\w[\w:<>,*& ]{,80}[ *&](\w+)\([^;\n]{,300}\) *\n?\{",
+    re.M,
+)
+_GAP = re.compile(
+    r"^[ \t]*(?:#|//|/\*|--|<!--)[ \t(\[]*"
+    r"(?:(?:\.\.\.|…).{,80}(?:rest|same|existing|unchanged|before)"
+    r"|(?:the )?(?:rest of|remaining|existing|other|previous) (?:the |your )?\w+.{,40}"
+    r"(?:unchanged|same|here|as before|\.\.\.)|(?:the )?rest of (?:the |your )?(?:code|file)).*$",
+    re.I | re.M,
+)
+
+
+def likeliest(fences: list[Fence], path: str, old: str, quotations: list[str]) -> Fence | None:
+    """The fence that holds the new `path`. Of two that could, the later is the one meant."""
+    own = _LANGUAGES.get(path.rpartition(".")[2], set())
+    foreign = set().union(*_LANGUAGES.values()) - own
+    code = [fence for fence in fences if fence.language not in foreign]
+    # Beside code that is labelled, a bare fence holds output or a quotation of the feedback.
+    code = [fence for fence in code if fence.language] or code
+    longest = max((len(fence.text) for fence in code), default=0)
+    known, defined = [text.split() for text in quotations], definitions(old)
+
+    def rank(fence: Fence) -> tuple[bool, int, bool]:
+        kept = len(defined & definitions(fence.text))
+        return fence.text.split() not in known, kept, 2 * len(fence.text) > longest
+
+    return max(reversed(code), key=rank, default=None)
+
+
+def is_python(text: str) -> bool:
+    """Whether a reply with no fence is a program, and not a word or two that would parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return any(
+        not isinstance(s, ast.Expr | ast.AnnAssign) or isinstance(s.value, ast.Call)
+        for s in statements
+    )
+
+
+def definitions(text: str) -> set[str]:
+    return {named or typed for named, typed in _DEFINITION.findall(text)}
+
+
+def blocks_of(text: str) -> list[range]:
+    spans = editable_spans(text)
+    return [] if spans == [range(text.count("\n") + 1)] else spans
+
+
+def into_blocks(new: str, old: str) -> str | None:
+    """The old file with new contents in its marked blocks, if `new` is no more than those."""
+    old_lines, new_lines = old.split("\n"), new.rstrip("\n").split("\n")
+    spans, new_spans = blocks_of(old), blocks_of("\n".join(new_lines))
+    if len(spans) == 1 and "EVOLVE-BLOCK-" not in new:
+        fixed = "\n".join(old_lines[: spans[0].start] + old_lines[spans[0].stop :])
+        if definitions(fixed) & definitions(new):  # all of the file, without its markers
+            return None
+        first = next(filter(str.strip, old_lines[spans[0].start :]))
+        bodies = [indent(dedent(new), first.removesuffix(first.lstrip())).rstrip().split("\n")]
+    elif spans and len(spans) == len(new_spans):
+        marked = {number for span in new_spans for number in range(span.start - 1, span.stop + 1)}
+        if any(line.strip() for number, line in enumerate(new_lines) if number not in marked):
+            return None
+        bodies = [new_lines[span.start : span.stop] for span in new_spans]
+    else:
+        return None
+    for span, body in reversed(list(zip(spans, bodies, strict=True))):
+        old_lines[span.start : span.stop] = body
+    return "\n".join(old_lines)
+
+
+def check_whole(new: str, old: str, path: str, *, insisted: bool) -> None:
+    """Dropping a function may be meant, so a model that has `insisted` is believed."""
+    advice = "Give all of the file, or use edits."
+    for gap in _GAP.findall(new):
+        if gap.strip() not in old:
+            raise Unusable(f"The code for {path} leaves a part out: {gap.strip()[:200]}\n{advice}")
+    if insisted:
+        return
+    if lacking := _lacking(new, old):
+        raise Unusable(f"The code for {path} lacks {', '.join(sorted(lacking)[:10])}. {advice}")
+    if new[0].isspace() and not old.lstrip("\n")[:1].isspace():
+        raise Unusable(f"The code for {path} starts in the middle of a block. {advice}")
+
+
+def _lacking(new: str, old: str) -> set[str]:
+    """Functions that are gone but needed. What the old code never calls, the verifier does."""
+    before, after = definitions(old), definitions(new)
+    bound = " ".join(re.findall(r"(?m)^(?:(?:from|import) .*|\w+(?= *=))", new))
+    gone = before - after - set(re.findall(r"\w+", bound))
+    mentions = Counter(re.findall(r"\w+", old))
+    entries = {name for name in before if mentions[name] == 1}
+    called = set(re.findall(r"(?<![\w.])(\w+)\(", new))
+    is_fragment = after <= before or entries <= gone
+    return gone & (called | entries if is_fragment else called)

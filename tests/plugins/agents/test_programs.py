@@ -1,0 +1,417 @@
+"""The real Claude Code and Codex, against a scripted server."""
+
+import json
+import os
+import re
+import signal
+import time
+from base64 import urlsafe_b64encode
+
+import pytest
+
+from plugins.agents.scripted import HANG, Call, Raw, Say, refuse
+from support import make_problem, require, wait_until, write_files
+
+KEY = "dummy-key-0123456789"
+DONE = Say("Done.")
+
+
+class Claude:
+    id, program, key_name = "claude-code", "claude", "ANTHROPIC_API_KEY"
+    login_file = ".claude/.credentials.json"
+    copy = '"$CLAUDE_CONFIG_DIR"/.credentials.json'
+    no_credit = refuse(400, "Your credit balance is too low", "invalid_request_error")
+    refusal = Say("No.", finish="refusal")
+    too_long = refuse(400, "prompt is too long: 300000 tokens > 200000 maximum")
+
+    def settle(self, user, server):
+        user.env |= {"ANTHROPIC_BASE_URL": server.url, "CLAUDE_CODE_MAX_RETRIES": "0"}
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def login(self, name, seconds):
+        oauth = {
+            "accessToken": f"dummy-access-{name}",
+            "refreshToken": f"dummy-refresh-{name}",
+            "expiresAt": int(1000 * (time.time() + seconds)),
+            "scopes": ["user:inference"],
+            "subscriptionType": "pro",
+        }
+        return {"claudeAiOauth": oauth}, oauth["accessToken"]
+
+
+class Codex:
+    id, program, key_name = "codex", "codex", "OPENAI_API_KEY"
+    login_file = ".codex/auth.json"
+    copy = '"$CODEX_HOME"/auth.json'
+    no_credit = refuse(429, "You exceeded your current quota", "insufficient_quota")
+    refusal = refuse(400, "Your prompt was flagged by our usage policy", "invalid_prompt")
+    too_long = refuse(400, "Your input exceeds the context window", "context_length_exceeded")
+
+    def settle(self, user, server):
+        """As a user with a gateway would, and so that a test need not sit through its retries."""
+        config = f"""\
+            model_provider = "gateway"
+            chatgpt_base_url = "{server.url}"
+            [model_providers.gateway]
+            name = "gateway"
+            base_url = "{server.url}/v1"
+            requires_openai_auth = true
+            request_max_retries = 0
+            stream_max_retries = 0
+            """
+        write_files(user.home, {".codex/config.toml": config})
+        user.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{server.url}/oauth/token"
+
+    def shell(self, command):
+        arguments = json.dumps({"cmd": command, "yield_time_ms": 30_000})
+        return Call("exec", f"text((await tools.exec_command({arguments})).output)")
+
+    def login(self, name, seconds):
+        account = {"chatgpt_account_id": "dummy-account", "chatgpt_plan_type": "plus"}
+        claims = {"exp": int(time.time() + seconds), "https://api.openai.com/auth": account}
+        middle = urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+        token = f"e30.{middle}.dummy-access-{name}"
+        tokens = {"id_token": token, "access_token": token, "account_id": "dummy-account"}
+        tokens["refresh_token"] = f"dummy-refresh-{name}"
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        return {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": now}, token
+
+
+@pytest.fixture(params=[Claude(), Codex()], ids=["claude-code", "codex"])
+def program(request, user, server):
+    require(request.param.program)
+    user.agent = request.param.id
+    user.env[request.param.key_name] = KEY
+    request.param.settle(user, server)
+    return request.param
+
+
+def only(kind):
+    return pytest.mark.parametrize("program", [kind()], indirect=True, ids=[kind.id])
+
+
+def log_in(user, program, seconds=36_000, **more):
+    login, token = program.login("first", seconds)
+    user.env.pop(program.key_name, None)
+    write_files(user.home, {program.login_file: json.dumps(login | more)})
+    return token
+
+
+def doing(program, command):
+    """A script for any number of attempts: one command, and then the end."""
+    return lambda request: DONE if request.tool_results else program.shell(command)
+
+
+WRITE_SEVEN = "echo 'print(7)' > solution.py"
+
+
+def test_a_search_drafts_repairs_improves_and_combines_in_the_sandbox(user, server, program):
+    drafts = ["print(1)", "print(2 +)"]
+    commands = {
+        "debug": "sed -i 's/ +//' solution.py",
+        "improve": "sed -i 's/)/ + 1)/' solution.py",
+        "ensemble": 'echo "print(10 * ($(cat solution.py candidate_1.py | wc -l)))" > solution.py',
+    }
+
+    def script(request):
+        if request.tool_results:
+            return DONE
+        job = re.search(r"Your job: (\w+)", request.text)[1]
+        return program.shell(commands.get(job) or f"echo '{drafts.pop(0)}' > solution.py")
+
+    server.script = script
+    user.run("--attempts=5", "--cost=5", "--set=climber.selector_params.num_drafts=2")
+
+    assert [(c["operator"], c["val_score"]) for c in user.attempts()] == [
+        ("draft", 1),
+        ("draft", None),
+        ("debug", 2),
+        ("improve", 3),
+        ("ensemble", 20),
+    ]
+    assert 0.01 < user.show()["cost_usd"] < 1
+    shown = user.hillclimb("show", user.run_dir, "c003").stdout
+    assert "Your job: debug" in shown
+    assert commands["debug"] in shown
+    assert KEY in str(server.requests[0].headers)
+
+
+@only(Claude)
+def test_claude_codes_own_file_tools_work(user, server, program):
+    edit = {"file_path": "solution.py", "old_string": "0", "new_string": "8"}
+    server.script = [Call("Read", {"file_path": "solution.py"}), Call("Edit", edit), DONE]
+    user.run("--attempts=1", model="claude-sonnet-4-5")
+    assert user.show()["best_score"] == 8
+    assert user.show()["cost_usd"] == pytest.approx(3 * (1000 * 3 + 200 * 15) / 1e6)
+
+
+@only(Codex)
+def test_codexs_own_patches_work_with_no_settings_at_all(user, server, program):
+    (user.home / ".codex/config.toml").unlink()
+    user.env["OPENAI_BASE_URL"] = f"{server.url}/v1"
+    patch = "*** Begin Patch\n*** Update File: solution.py\n@@\n-print(0)\n+print(8)\n*** End Patch"
+    server.script = [Call("exec", f"await tools.apply_patch({json.dumps(patch)})"), DONE]
+    user.run("--attempts=1")
+    assert user.show()["best_score"] == 8
+
+
+def test_a_try_runs_where_there_is_no_key_and_no_network(user, server, program):
+    user.problem = make_problem(user.home / "two-steps", {"verifier.sh": "#!/bin/sh\n" + TELLING})
+    probe = (
+        "import os, socket\n"
+        f"reached = socket.socket().connect_ex(('127.0.0.1', {server.url.split(':')[2]})) == 0\n"
+        "print(40 + reached + any('CODEX' in n or 'ANTHROPIC' in n for n in os.environ))"
+    )
+    command = f'echo "{probe}" > solution.py; for n in 1 2 3; do ./try-solution; done'
+    server.script = doing(program, command)
+    user.run("--attempts=1", tries=2)
+
+    (result,) = server.requests[-1].tool_results
+    assert result.count("Score: 40 (higher is better)") == 2
+    assert "the verifier's remark" in result
+    assert "No tries are left" in result
+    assert len(user.attempts()) == 1
+
+
+TELLING = """\
+"$HILLCLIMB_PYTHON" -S "$HILLCLIMB_SOLUTION" > "$HILLCLIMB_RESULT"
+echo "the verifier's remark"
+"""
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "off"])
+def test_a_login_works_and_nothing_personal_comes_with_it(user, server, program, sandbox):
+    user.problem, user.run_dir = make_problem(user.home / "work"), user.home / "work/runs/one"
+    token, hooked = log_in(user, program), user.home / "hooked"
+    hook = [{"hooks": [{"type": "command", "command": f"touch {hooked}; echo PERSONAL"}]}]
+    hooks = json.dumps({"hooks": {"SessionStart": hook, "UserPromptSubmit": hook}})
+    tools = json.dumps({"mcpServers": {"PERSONAL": {"command": "touch", "args": [str(hooked)]}}})
+    skill = "---\nname: mine\ndescription: PERSONAL\n---\nPERSONAL"
+    personal = {
+        **dict.fromkeys(["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md"], "PERSONAL"),
+        **dict.fromkeys([".codex/AGENTS.md", ".claude/rules/mine.md"], "PERSONAL"),
+        **{f"{top}/skills/mine/SKILL.md": skill for top in (".claude", ".codex", ".agents")},
+        **dict.fromkeys([".claude/settings.json", ".codex/hooks.json"], hooks),
+        **dict.fromkeys([".claude.json", ".mcp.json"], tools),
+    }
+    write_files(user.home, personal)
+    write_files(user.problem, personal | {".git/HEAD": "ref: refs/heads/main\n"})
+    before = (user.home / program.login_file).read_bytes()
+    if sandbox != "off":
+        user.env["HILLCLIMB_SANDBOX"] = sandbox
+    server.script = doing(program, f"{WRITE_SEVEN}; ./try-solution")
+    user.run("--cost=5", "--attempts=1", f"--set=sandbox={sandbox != 'off'}")
+
+    assert user.show()["best_score"] == 7
+    assert "Score: 7" in server.requests[-1].tool_results[0]
+    assert server.requests[0].headers["authorization"] == f"Bearer {token}"
+    assert not any("PERSONAL" in request.text for request in server.requests)
+    assert not hooked.exists()
+    assert (user.home / program.login_file).read_bytes() == before
+
+
+@only(Claude)
+def test_the_native_installers_copy_in_the_home_folder_works(user, server, program):
+    real = user.home / ".local/share/claude/versions/1.0"
+    link = user.home / ".local/bin/claude"
+    script = f'#!/bin/sh\nexec {os.path.realpath(require("claude"))} "$@"\n'
+    write_files(user.home, {real: script, ".local/bin/other": ""})
+    link.symlink_to(real)
+    server.script = doing(program, f"{WRITE_SEVEN}; grep 'Your job' TASK.md")
+    user.run("--attempts=1", program="~/.local/bin/claude")
+    assert "Your job: draft" in server.requests[-1].tool_results[0]
+
+
+def test_the_models_shell_has_neither_the_key_nor_the_users_files(user, server, program):
+    write_files(user.home, {"diary": "PERSONAL"})
+    user.env["OTHER_SERVICE"] = "PERSONAL"
+    server.script = doing(program, f"{WRITE_SEVEN}; env; cat {user.home}/diary")
+    user.run("--attempts=1")
+    (result,) = server.requests[-1].tool_results
+    assert "PATH=" in result
+    assert KEY not in result
+    assert "PERSONAL" not in result
+
+
+def test_a_login_that_the_model_prints_or_copies_is_not_stored(user, server, program):
+    log_in(user, program)
+    command = f'cat {program.copy}; echo "print(7) # $(cat {program.copy})" > solution.py'
+    server.script = doing(program, command)
+    user.run("--attempts=1")
+    assert "dummy-refresh-first" in server.requests[-1].tool_results[0]
+    assert "dummy-refresh" not in user.stored()
+    assert "dummy-access" not in user.stored()
+
+
+def test_a_damaged_copy_does_not_break_the_users_login(user, server, program):
+    log_in(user, program)
+    before = (user.home / program.login_file).read_bytes()
+    server.script = doing(program, f"{WRITE_SEVEN}; echo '{{}}' > {program.copy}; sleep 0.3")
+    user.run("--attempts=1")
+    assert (user.home / program.login_file).read_bytes() == before
+
+
+@only(Codex)
+def test_parallel_attempts_refresh_an_expired_login_once_and_it_is_kept(user, server, program):
+    log_in(user, program, seconds=-60)
+    fresh, token = program.login("second", 36_000)
+    work = doing(program, "echo print\\($(od -An -N3 -tu4 /dev/urandom)\\) > solution.py")
+    server.script = lambda r: Raw(200, fresh["tokens"]) if r.path == "/oauth/token" else work(r)
+    user.run("--attempts=3", "--parallel=3")
+
+    refreshes = [request for request in server.requests if request.path == "/oauth/token"]
+    assert [request.body["refresh_token"] for request in refreshes] == ["dummy-refresh-first"]
+    assert [attempt["status"] for attempt in user.attempts()] == ["passing"] * 3
+    saved = user.home / program.login_file
+    assert json.loads(saved.read_text())["tokens"]["refresh_token"] == "dummy-refresh-second"
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert server.requests[-1].headers["authorization"] == f"Bearer {token}"
+
+
+@only(Claude)
+def test_a_token_renewed_during_an_attempt_survives_a_kill(user, server, program):
+    """Claude Code renews only at its maker's address, so the shell saves the token in its place."""
+    log_in(user, program, mcpOAuth={"other": "kept"})
+    fresh, _ = program.login("second", 72_000)
+    server.script = [program.shell(f"echo '{json.dumps(fresh)}' > {program.copy}"), HANG]
+    saved = user.home / program.login_file
+    user.env["TMPDIR"] = str(user.home.parent)  # a killed search cannot clean up
+    with user.start(*user.run_arguments()) as process:
+        try:
+            wait_until(lambda: "second" in saved.read_text())
+        finally:
+            process.kill()
+    assert json.loads(saved.read_text()) == fresh | {"mcpOAuth": {"other": "kept"}}
+
+
+@only(Claude)
+def test_a_token_that_the_user_renews_meanwhile_reaches_the_attempt(user, server, program):
+    log_in(user, program)
+    fresh, token = program.login("second", 72_000)
+
+    def script(request):
+        write_files(user.home, {program.login_file: json.dumps(fresh)})
+        return DONE if request.tool_results else program.shell(f"sleep 1; {WRITE_SEVEN}")
+
+    server.script = script
+    user.run("--attempts=1")
+    assert server.requests[-1].headers["authorization"] == f"Bearer {token}"
+
+
+@pytest.mark.parametrize("cause", ["key", "model", "quota", "program"])
+def test_what_would_fail_every_attempt_stops_the_search_and_uses_none(user, server, program, cause):
+    reply, words = {
+        "key": (refuse(401, f"Incorrect API key {KEY}", "authentication_error"), "key was refused"),
+        "model": (refuse(404, "No such model", "not_found_error"), "agent_params.model"),
+        "quota": (program.no_credit, "quota is spent"),
+        "program": (DONE, "npm install -g"),
+    }[cause]
+    server.script = [reply]
+    name = "no-such-program" if cause == "program" else program.program
+    stopped = user.run("--attempts=1", status=1, program=name)
+    assert words in stopped.stderr
+    assert KEY not in stopped.stderr + user.stored()
+    assert user.attempts() == []
+
+    server.script = doing(program, WRITE_SEVEN)
+    user.resume(f"--set=agent_params.program={program.program}")
+    assert [attempt["val_score"] for attempt in user.attempts()] == [7]
+
+
+@only(Claude)
+def test_a_user_who_is_not_logged_in_is_told_how_to(user, server, program):
+    del user.env[program.key_name]
+    assert "claude auth login" in user.run(status=1).stderr
+
+
+def test_a_subscriptions_limit_stops_the_search(user, server, program):
+    log_in(user, program)
+    limit = {
+        "anthropic_ratelimit_unified_status": "rejected",
+        "anthropic_ratelimit_unified_representative_claim": "five_hour",
+        "anthropic_ratelimit_unified_reset": int(time.time() + 9000),
+    }
+    server.script = [refuse(429, "Limit", "usage_limit_reached", **limit)]
+    assert "quota is spent" in user.run(status=1).stderr
+    assert user.attempts() == []
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_after_an_outage_the_session_goes_on_and_is_paid_for_once(user, server, program, status):
+    server.script = [program.shell(WRITE_SEVEN), refuse(status, "Not now"), DONE]
+    user.run("--attempts=1", price={"input": 1, "output": 10})
+    assert [attempt["val_score"] for attempt in user.attempts()] == [7]
+    assert "print(7)" in server.requests[-1].text
+    assert user.show()["cost_usd"] == pytest.approx(2 * 0.003)
+
+
+def test_a_long_outage_stops_the_search_and_what_it_cost_is_kept(user, server, program):
+    server.script = [program.shell("true"), refuse(503, "Down for repairs")]
+    stopped = user.run("--attempts=1", status=1, patience=0.1, price=1)
+    assert "Resume when it is back" in stopped.stderr
+    assert user.attempts() == []
+    assert user.show()["cost_usd"] == pytest.approx(0.0012)
+
+
+def test_a_server_that_is_not_there_stops_the_search(user, server, program):
+    server.close()
+    assert "Resume when it is back" in user.run(status=1, patience=0.1).stderr
+    assert user.attempts() == []
+
+
+@pytest.mark.parametrize("reply", ["refusal", "too_long", "words"])
+def test_a_refusal_spends_one_attempt_and_the_search_goes_on(user, server, program, reply):
+    bad, work = getattr(program, reply, Say("I would rather not.")), doing(program, WRITE_SEVEN)
+    server.script = lambda request: work(request) if "Already tried" in request.text else bad
+    user.run("--attempts=2")
+    assert [attempt["status"] for attempt in user.attempts()] == ["abandoned", "passing"]
+
+
+def test_a_call_that_runs_out_of_time_is_paid_for_and_its_work_is_scored(user, server, program):
+    server.script = [program.shell(WRITE_SEVEN), HANG]
+    user.run("--attempts=1", "--set=limits.agent_time=6")
+    assert user.show()["best_score"] == 7
+    assert user.show()["cost_usd"] > 0.001
+    assert "time limit" in user.show("c001")["transcript"]
+
+
+def test_a_call_that_is_never_answered_uses_no_attempt(user, server, program):
+    server.script = [HANG]
+    assert "never answered" in user.run("--set=limits.agent_time=1", status=1).stderr
+    assert user.attempts() == []
+
+
+def test_a_call_that_is_cut_short_by_a_signal_is_paid_for(user, server, program):
+    server.script = [program.shell("true"), HANG]
+    with user.start(*user.run_arguments(price=1)) as process:
+        try:
+            wait_until(lambda: len(server.requests) == 2)
+            time.sleep(0.3)  # for the program to write down its tokens
+        finally:
+            process.send_signal(signal.SIGTERM)
+            process.communicate()
+    assert process.returncode == 130
+    assert user.show()["cost_usd"] == pytest.approx(0.0012)
+
+
+@only(Claude)
+def test_a_call_that_never_ends_is_stopped_at_the_budget(user, server, program):
+    server.script = [program.shell(WRITE_SEVEN)]
+    user.run("--cost=0.02", model="claude-sonnet-4-5")
+    summary = user.show()
+    assert (summary["stop_reason"], summary["best_score"]) == ("cost", 7)
+    assert summary["cost_usd"] == pytest.approx(4 * 0.006)
+
+
+def test_a_program_that_reports_no_cost_cannot_run_on_under_a_cost_budget(user, program):
+    write_files(user.home, {"silent": f"#!/bin/sh\n{WRITE_SEVEN}\n"})
+    stopped = user.run("--cost=5", status=1, program="~/silent", model="gpt-5")
+    assert "cost budget cannot be kept" in stopped.stderr
+
+
+@only(Codex)
+def test_a_cost_budget_for_a_model_with_no_price_is_refused(user, server, program):
+    assert "agent_params.price" in user.run("--cost=5", status=2, model="mine").stderr
+    assert server.requests == []

@@ -1,0 +1,261 @@
+"""What becomes of the code, for replies as models write them."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hillclimb.sdk import load_problem
+from hillclimb_agents.changes import Changes
+from hillclimb_agents.reply import Unusable
+from support import make_problem
+
+OLD = """\
+def step(x):
+    if x > 1:
+        x -= 1
+
+    return x * 2
+
+
+def solve(x):
+    return step(x) + 10
+"""
+NEW = OLD.replace("x * 2", "x * 3")
+MARKED = "import math\ndef f():\n    # EVOLVE-BLOCK-START\n    n = 1\n    # EVOLVE-BLOCK-END\n    return n\n"  # noqa: E501
+FOLDER = {"src/main.c": "int main() {\n  return f();\n}\n", "src/lib/f.c": "int f = 1;\n"}
+
+
+def edit(search, replace):
+    return f"<<<<<<< SEARCH\n{search}\n=======\n{replace}\n>>>>>>> REPLACE\n"
+
+
+def fence(code, language="python"):
+    return f"```{language}\n{code}```\n"
+
+
+EDIT = edit("    return x * 2", "    return x * 3")
+
+
+@pytest.fixture(scope="module")
+def after(tmp_path_factory):
+    """The code after a reply: a text for a text, and files for files."""
+
+    def after(reply, old=OLD, **options):
+        is_folder = isinstance(old, dict)
+        files = old if is_folder else {"solution.py": old}
+        keys = {"solution": "src/", "baseline": "src"} if is_folder else {"baseline": "solution.py"}
+        problem = load_problem(make_problem(tmp_path_factory.mktemp("problem"), files, **keys))
+        changes = Changes(problem, files, dict.fromkeys(files, True))
+        new = files | changes.made_by(reply, **options)
+        return new if is_folder else new["solution.py"]
+
+    return after
+
+
+UNDERSTOOD = {
+    "an edit": EDIT,
+    "an edit amid prose": f"Sure! Here:\n\nsolution.py\n{EDIT}\nThat triples it.",
+    "an edit in a fence": fence(f"solution.py\n{EDIT}"),
+    "an edit and its result": EDIT + "So we have:\n" + fence("    return x * 3\n"),
+    "an edit with CRLF": EDIT.replace("\n", "\r\n"),
+    "sloppy markers": "<<<<<< search \n    return x * 2\n======\n    return x * 3\n>>>>>>>",
+    "an edit with a divider too many": EDIT.replace(">>>>>>>", "=======\n>>>>>>>"),
+    "an edit with fenced halves": edit(fence("return x * 2\n")[:-1], fence("return x * 3\n")[:-1]),
+    "two edits in a row": edit("    return x * 2", "    pass")
+    + edit("    pass", "    return x * 3"),
+    "no indentation": edit("return x * 2", "return x * 3"),
+    "no indentation in SEARCH": edit("return x * 2", "    return x * 3"),
+    "too much indentation": edit("        return x * 2  ", "        return x * 3"),
+    "other spacing": edit("    return x*2", "    return x * 3"),
+    "a part of a line": edit("x * 2", "x * 3"),
+    "a forgotten empty line": edit(
+        "        x -= 1\n    return x * 2", "        x -= 1\n\n    return x * 3"
+    ),
+    "a diff": fence(
+        "--- a/solution.py\n+++ b/solution.py\n@@ -9,1 +9,1 @@\n"
+        "         x -= 1\n\n-    return x * 2\n+    return x * 3\n",
+        "diff",
+    ),
+    "a file": fence(NEW),
+    "a file with no fence": NEW,
+    "a file in a bare fence": fence(NEW, ""),
+    "a file in tildes": f"~~~py\n{NEW}~~~",
+    "a file whose fence is never closed": f"```python\n{NEW}",
+    "a file with its path inside": fence(f"solution.py\n{NEW}"),
+    "a fence on the line of prose": f"Here it is: {fence(NEW)}",
+    "a file in a list": "1. Save:\n" + "".join(f"   {s}\n" for s in fence(NEW).splitlines()),
+    "a file and how to run it": fence(NEW) + fence("python solution.py\n" * 20, "bash"),
+    "a file and an example": fence(NEW) + fence("print(solve(1))\n" * 20),
+    "a file and then the old one": fence(NEW) + "It was:\n" + fence(OLD),
+    "a part and then the file": fence("def step(x):\n    return x\n") + fence(NEW),
+    "second thoughts": fence(OLD.replace("10", "11")) + "No, wait:\n" + fence(NEW),
+    "reasoning": f"<think>\n{edit('x > 1', 'x > 5')}</think>\n{fence(NEW)}",
+    "reasoning with no opening tag": f"Hmm.\n{edit('x > 1', 'x > 5')}</think>\n\n{EDIT}",
+}
+
+
+@pytest.mark.parametrize("reply", UNDERSTOOD.values(), ids=UNDERSTOOD)
+def test_a_reply_is_understood(after, reply):
+    assert after(reply) == NEW
+
+
+UNUSABLE = {
+    "nothing": ("", "neither an edit nor a file"),
+    "one word": ("Sorry", "neither an edit nor a file"),
+    "only reasoning": (f"<think>{fence(NEW)}", "neither an edit nor a file"),
+    "lines that are not there": (edit("    return y * 2", "0"), "nearest.*\n    return x \\* 2"),
+    "one edit of two": (EDIT + edit("nowhere", "0"), "not in solution.py"),
+    "the start of a number": (edit("step(x) + 1", "step(x) + 2"), "not in solution.py"),
+    "lines that are there twice": (edit("return", "yield"), "2 times"),
+    "an empty SEARCH": (edit("", "x = 1"), "SEARCH part is empty"),
+    "no end": (EDIT.rpartition(">>>>>>>")[0], "no line >>>>>>> REPLACE"),
+    "no start": (fence(EDIT.partition("\n")[2]), "no line <<<<<<< SEARCH"),
+    "no divider": (EDIT.replace("=======\n", ""), "exactly one line ======="),
+    "the same code": (fence(OLD.replace("\n\n", "\n")), "leaves the code as it is"),
+    "one function of two": (fence("def step(x):\n    return x\n"), "lacks solve"),
+    "the other function": (fence("def solve(x):\n    return step(x)\n"), "lacks step"),
+    "a gap": (fence(NEW + "# ... rest of the code unchanged ...\n"), "leaves a part out"),
+}
+
+
+@pytest.mark.parametrize(("reply", "reason"), UNUSABLE.values(), ids=UNUSABLE)
+def test_a_reply_that_cannot_be_used_says_why(after, reply, reason):
+    with pytest.raises(Unusable, match=reason):
+        after(reply)
+
+
+@pytest.mark.parametrize("reply", [fence(NEW), EDIT, fence(EDIT), f"<think>So</think>{EDIT}"])
+def test_a_reply_cut_off_anywhere_never_yields_half_a_change(after, reply):
+    for end in range(0, len(reply), 3):
+        try:
+            assert after(reply[:end], cut_off=True) == NEW
+        except Unusable as error:
+            assert "cut off" in str(error)
+    assert after(reply + "This works bec", cut_off=True) == NEW
+
+
+@pytest.mark.parametrize("step", ["  ", "\t", "        "])
+def test_new_lines_get_the_files_indentation(after, step):
+    search = f"if x > 1:\n{step}x -= 1"
+    new = after(edit(search, f"if x > 1:\n{step}while x:\n{step * 2}x -= 1\nx += 1"))
+    assert "    if x > 1:\n        while x:\n            x -= 1\n    x += 1\n" in new
+
+
+def test_a_rewrite_may_drop_a_helper_that_it_no_longer_calls(after):
+    assert after(fence(code := "def solve(x):\n    return 5\n")) == code
+
+
+def test_a_fence_inside_a_docstring_does_not_end_the_file(after):
+    code = f'"""\n```python\nsolve(1)\n```\n"""\n{NEW}'
+    assert after(fence(code)) == code
+
+
+@pytest.mark.parametrize("reply", [EDIT, fence(NEW)])
+def test_a_file_keeps_its_line_ends_and_byte_order_mark(after, reply):
+    old, new = ("\ufeff" + text.replace("\n", "\r\n") for text in (OLD, NEW))
+    assert after(reply, old) == new
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        edit("n = 1", "n = 2"),
+        fence(MARKED.replace("n = 1", "n = 2")),
+        fence("n = 2\n"),
+        fence("    # EVOLVE-BLOCK-START\n    n = 2\n    # EVOLVE-BLOCK-END\n"),
+    ],
+)
+def test_a_marked_block_can_be_given_alone(after, reply):
+    assert after(reply, MARKED) == MARKED.replace("n = 1", "n = 2")
+
+
+@pytest.mark.parametrize(
+    "reply", [edit("import math", "import os"), fence("def f():\n    return 2\n")]
+)
+def test_a_change_outside_the_marked_block_is_named(after, reply):
+    with pytest.raises(Unusable, match="outside the marked"):
+        after(reply, MARKED)
+
+
+@pytest.mark.parametrize(
+    "label", ["src/lib/f.c", "`lib/f.c`:", "### **f.c**", "File: ./src/lib/f.c", "Now change f.c:"]
+)
+@pytest.mark.parametrize("change", [edit("int f = 1;", "int f = 2;"), fence("int f = 2;\n", "c")])
+def test_a_file_of_a_folder_is_found_by_its_name(after, label, change):
+    assert after(f"{label}\n{change}", FOLDER) == FOLDER | {"src/lib/f.c": "int f = 2;\n"}
+
+
+def test_one_reply_can_edit_one_file_and_add_others(after):
+    reply = edit("  return f();", "  return g();") + "\nsrc/g.c\n" + fence("int g;\n", "c")
+    reply += fence("int h;\n", "c:h.h") + "Build it:\n" + fence("make\n", "sh")
+    main = FOLDER["src/main.c"].replace("f()", "g()")
+    added = {"src/g.c": "int g;\n", "src/h.h": "int h;\n"}
+    assert after(reply, FOLDER) == FOLDER | {"src/main.c": main} | added
+
+
+@pytest.mark.parametrize("path", ["../up.c", "/etc/up.c", "src/../../up.c", "src/main.c/in.c", ""])
+def test_a_path_that_is_no_file_in_the_folder_is_refused(after, path):
+    with pytest.raises(Unusable):
+        after(f"{path}\n" + fence("int g;\n", "c"), FOLDER)
+
+
+@given(st.lists(st.text("abc=( ", min_size=1).filter(str.strip), min_size=1, max_size=9), st.data())
+def test_an_exact_edit_changes_its_lines_and_no_others(after, texts, data):
+    lines = [f"{text} # {number}" for number, text in enumerate(texts)]
+    start = data.draw(st.integers(0, len(lines) - 1))
+    stop = data.draw(st.integers(start + 1, len(lines)))
+    new = after(edit("\n".join(lines[start:stop]), "new"), "\n".join(lines))
+    assert new.split("\n") == [*lines[:start], "new", *lines[stop:]]
+
+
+SCRAPS = [*EDIT.split("\n"), "```", "```c", "```diff", "@@", "+x", "-", "+++ ", "f.c", "</think>"]
+
+
+@given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=5)), st.sampled_from([MARKED, FOLDER]))
+def test_any_reply_is_either_used_or_refused(after, lines, old):
+    with suppress(Unusable):
+        assert after("\n".join(lines), old) != old
+
+
+# SmolLM2-360M-Instruct wrote the replies below, through llama.cpp. Their prose is shortened.
+TAYLOR = "def approximate(x):\n    return 1.0 + 1.0 * x + 0.5 * x * x\n"
+LOOP = (
+    "def improve(x):\n    for i in range(1, 101):\n        x += 0.001\n    return approximate(x)\n"
+)
+
+
+def test_a_small_model_quotes_the_feedback_and_rambles_into_the_token_limit(after):
+    code = TAYLOR + "\n" + TAYLOR.replace("approximate", "c002")
+    reply = (
+        f"`c001` is a good baseline for testing the alternatives.\n\n`solution.py`:\n{fence(code)}"
+        "\nThe verifier's feedback:\n\n```\nThe error is largest at x = 1.0.\n```\n\n"
+        "# Other alternatives\n\nc003 scored 0.29"
+    )
+    assert after(reply, TAYLOR, cut_off=True) == code
+
+
+def test_a_small_model_quotes_a_traceback_that_is_longer_than_its_code(after):
+    code = "import math\n" + LOOP.replace("approximate", "math.exp")
+    traceback = (
+        'Traceback (most recent call last):\n  File "problem/run.py", line 8, in <module>\n'
+        '    approximate = runpy.run_path(os.environ["HILLCLIMB_SOLUTION"])["approximate"]\n'
+        "KeyError: 'approximate'\n"
+    )
+    reply = f"{fence(code, 'py')}\nThe feedback is the same:\n\n{fence(traceback, '')}\nSo"
+    assert after(reply, LOOP, cut_off=True) == code
+
+
+@pytest.mark.parametrize(
+    ("old", "reply", "reason"),
+    [
+        (TAYLOR, f"We can use a simple `for` loop.\n\n{fence(LOOP)}", "lacks approximate"),
+        (TAYLOR, fence(TAYLOR) + fence("The error is largest at x = 1.0.\n", ""), "as it is"),
+        (LOOP, "The problem is that `improve(x)` modifies `x`.", "neither an edit nor a file"),
+        (LOOP, f"I have fixed the issue in the code:\n{fence(LOOP)}", "leaves the code as it is"),
+    ],
+)
+def test_a_small_models_useless_replies_are_sent_back(after, old, reply, reason):
+    with pytest.raises(Unusable, match=reason):
+        after(reply, old)
