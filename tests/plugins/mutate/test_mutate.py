@@ -125,6 +125,7 @@ CLIMBS = {
     "a number that must stay whole": ("N = 2", lambda s: -abs(len("x" * s.N) - 23), 0),
     "a number far from its scale": ("RATE = 1e-6", lambda s: -abs(math.log10(s.RATE) + 2), -0.2),
     "a number on a plateau": ("LIMIT = 1.0", lambda s: -abs(max(s.LIMIT, 12) - 30), -1),
+    "a number at a constraint": ("H = 50.0", lambda s: -s.H if s.H >= 44 else None, -44.2),
     "a number in a text": ("OUT = '1.0\\n'", lambda s: -abs(float(s.OUT) - 2.5), -0.01),
     "a list": ("W = [0.0, 0.0, 0.0]", lambda s: distance(s.W, (1.5, -4, 9)), -0.01),
     "a list written as a rule": ("W = [0.0] * 3", lambda s: distance(s.W, (1.5, -4, 9)), -0.5),

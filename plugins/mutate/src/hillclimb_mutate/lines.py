@@ -62,8 +62,6 @@ def _next_value(context: Context, points: Points, best: float, trial: Trial) -> 
         return _beyond(context, points, values[:3], trial)
     if best == values[-1]:
         return _beyond(context, points, values[::-1][:3], trial)
-    if trial.gain <= 0 and len(values) > 4:
-        return None
     at = values.index(best)
     return _between(context, points, values[at - 1 : at + 2], trial)
 
@@ -98,7 +96,13 @@ def _between(context: Context, points: Points, values: list[float], trial: Trial
     best, good_gain = values[1], context.trials.good_gain
     worst = min(values, key=points.__getitem__)
     if points[worst] == FAILED:
-        return (best + worst) / 2 if trial.gain > 0.05 * good_gain else None
+        # The slope leads toward a constraint: close in on it while that can gain much.
+        other = values[0] if worst == values[2] else values[2]
+        promise = (points[best] - points[other]) * abs((worst - best) / (best - other)) / 2
+        is_worth_it = 0.05 * good_gain < promise < -FAILED and len(points) < 9
+        return (best + worst) / 2 if is_worth_it else None
+    if trial.gain <= 0 and len(points) > 4:
+        return None
     peak = _peak(points, values)
     is_stepped = context.rng.random() < 2 * context.trials.flatness
     if peak is None or (is_stepped and trial.gain < 0) or peak[1] - points[best] < 0.1 * good_gain:

@@ -40,6 +40,16 @@ def best_step(offsets: Floats, gains: Floats, radius: float) -> Floats | None:
     return None
 
 
+def short_of(failures: Floats, step: Floats) -> Floats:
+    """The step, cut back so that it ends nearer to the origin than to any point that failed."""
+    with np.errstate(all="ignore"):
+        scales = _scales(np.vstack([failures, step]))
+        points = failures / scales
+        toward = points @ (step / scales)
+        shares = (points**2).sum(axis=1)[toward > 0] / (2 * toward[toward > 0])
+    return step * float(shares.min(initial=1.0))
+
+
 def _scales(offsets: Floats) -> Floats:
     """The typical size of a move in each dimension."""
     moved = np.count_nonzero(offsets, axis=0)

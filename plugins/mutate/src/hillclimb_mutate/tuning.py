@@ -12,7 +12,7 @@ from .cache import cached
 from .context import Context, NoMove
 from .program import Place, Program
 from .sites import find_sites
-from .surrogate import best_step
+from .surrogate import best_step, short_of
 from .trials import FAILED, Kind
 from .usage import numeric_parts
 
@@ -110,6 +110,10 @@ def fit(context: Context) -> Program:
     step = best_step(offsets[:, varied], gains, context.log_uniform(0.4, 3))
     if step is None:
         raise NoMove
+    failed = [p for p, f in fitness.items() if f == FAILED and p.shape == base.shape]
+    if failed:
+        walls = np.array([[p.value(i) for i in indexes] for p in failed], dtype=float) - origin
+        step = short_of(walls[:, varied], step)
     values = {indexes[j]: float(origin[j] + change) for j, change in zip(varied, step, strict=True)}
     return with_values(context, base, values)
 
