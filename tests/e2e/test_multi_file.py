@@ -55,6 +55,7 @@ def test_a_c_project_is_improved_killed_resumed_and_copied_out(tmp_path):
     require("gcc")
     keys = {"solution": "src/", "baseline": "start", "higher_is_better": False}
     problem = make_problem(tmp_path / "problem", PROJECT, **keys)
+    subprocess.run(["./build.sh"], cwd=problem / "start", check=True)  # as its author would have
     gate = write_files(tmp_path / "gate", {"c003": ""})
     agent = command_agent(
         f"id=$HILLCLIMB_CANDIDATE_ID; touch {gate}/at-$id; "
@@ -85,9 +86,10 @@ def test_a_c_project_is_improved_killed_resumed_and_copied_out(tmp_path):
 
 
 def test_files_can_be_added_and_removed_and_binary_ones_are_kept_exactly(tmp_path):
-    files = {"verifier.sh": TEXT_VERIFIER, "src/old.txt": "old", "src/.gitignore": "*.tmp\n"}
+    files = {"verifier.sh": TEXT_VERIFIER, "src/old.txt": "old", "src/.gitignore": "*.tmp\n!*.a\n"}
+    files["src/.env"] = "KEY=1"
     problem = make_problem(tmp_path / "problem", files, solution="src/", baseline="src")
-    odd = {"table.bin": b"\0\xff\xfe\r\n", "latin é.txt": b"caf\xe9\r\n"}
+    odd = {"table.bin": b"\0\xff\xfe\r\n", "latin é.txt": b"caf\xe9\r\n", "lib.a": b"!<arch>\n\0"}
     for name, content in odd.items():
         (problem / "src" / name).write_bytes(content)
     agent = "cd src; rm old.txt; mkdir a; echo 1 > a/one; echo 2 > two; echo 3 > x.tmp; ln -s / l"
@@ -129,6 +131,10 @@ def test_mutate_works_on_the_python_in_a_folder_and_says_when_there_is_none(tmp_
     ("keys", "message"),
     [
         ({"solution": "src/"}, "both be files or both folders"),
+        (
+            {"solution": "s/", "baseline": ".", "score": "x", "private": "baseline.py"},
+            "must not see",
+        ),
         ({"solution": "../kernel.c"}, "must be a relative path"),
         ({"solution": "kernel.c", "score": "verifier.sh"}, "say how kernel.c is built and run"),
     ],

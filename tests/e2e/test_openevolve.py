@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 from pathlib import Path
 from textwrap import dedent
@@ -170,7 +171,7 @@ def test_their_config_is_mapped_and_the_rest_listed_and_no_model_is_called():
 
 
 def test_the_first_model_is_called_once_the_agent_is_named():
-    server = Server()
+    server = Server(socket.create_server(("127.0.0.1", 0)))
     server.script = [Say(f"```python\n{PROGRAM.replace('0.6', '0.9')}```")]
     config = CONFIG.replace("sk-not-a-real-key-123", "${OUR_KEY}")
     folder(config_yaml=config.replace("http://127.0.0.1:9", server.url))

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from hillclimb.problem.folder import Problem
 from hillclimb.redaction import Redactor
 
 _WHERE = "import sys; print(sys.prefix, sys.base_prefix, *sys.path[1:], sep='\\n')"
+_PACKAGE_PARTS = (".whl", ".gz", ".zip", ".py", ".toml", ".cfg", ".c", ".h", ".cpp", ".pyx", ".rs")
 
 log = logging.getLogger("hillclimb")
 
@@ -83,17 +85,28 @@ def _environment(python: str, requirements: Path) -> Path:
 
 
 def _content(path: Path, seen: set[Path]) -> Iterator[str]:
-    """Of a requirements file, and of the lists, wheels and folders that it names."""
+    """Of a requirements file, and of the lists, wheels and local packages that it names."""
     seen.add(path)
-    data = path.read_bytes()
-    if path.suffix in (".whl", ".gz", ".zip"):
-        yield sha256(data).hexdigest()
-        return
-    for line in data.decode("utf-8-sig", "replace").splitlines():
-        for word in f" {line}".partition(" #")[0].split():
-            yield word
-            named = Path(os.path.normpath(path.parent / word))
-            if os.path.isdir(named):  # noqa: PTH112 (Path raises for a word that is too long)
-                yield str(named)
-            elif os.path.isfile(named) and named not in seen:  # noqa: PTH113
+    for line in path.read_text("utf-8-sig", "replace").splitlines():
+        words = f" {line}".partition(" #")[0].split()
+        yield from words
+        if words and words[0].startswith(("-e", "--editable")):  # installed as a link to here
+            yield str(path)
+        for word in words:
+            name = re.sub(r"^(--[\w-]+=|-[rcfe])?(file:(//)?)?|\[.*\]$", "", word)
+            named = Path(os.path.normpath(path.parent / name))
+            if not name or named in seen or not os.path.exists(named):  # noqa: PTH110 (a long word)
+                continue
+            if named.is_dir() or named.suffix in _PACKAGE_PARTS:
+                yield from (sha256(file.read_bytes()).hexdigest() for file in _parts(named))
+            else:
                 yield from _content(named, seen)
+
+
+def _parts(package: Path) -> Iterator[Path]:
+    if package.is_file() and package.suffix in _PACKAGE_PARTS:
+        yield package
+    elif package.is_dir():
+        for entry in sorted(package.iterdir()):
+            if not (entry.is_symlink() or entry.name[0] == "." or entry.name in ("build", "runs")):
+                yield from _parts(entry)

@@ -216,6 +216,9 @@ class _Loader:
                 f"and the solution ({self.spec.solution}) must both be files or both folders. "
                 f"For a folder, write `solution: src/`.",
             )
+        for name in (*self.spec.private, *self.spec.holdout_inputs):
+            if (self.folder / name).resolve().is_relative_to(path):
+                raise self._error("baseline", f"holds {name}, which agents must not see. Move it.")
         try:
             files = read_solution(path, solution, is_folder=is_folder)
         except SolutionError as error:

@@ -56,7 +56,8 @@ class Packages:
             for path, text in files.items()
         )
         wanted = re.compile(rf"\b(?:import|from|-m)\s[\w, ]*\b{module}\b")
-        if not solutions and any(map(wanted.search, self._own_code())):
+        problems = 'File "problem/' in traceback or any(map(wanted.search, self._own_code()))
+        if problems and not solutions:
             raise self._unavailable([module])
         return self._cure([module])
 
@@ -101,9 +102,11 @@ class Packages:
     def _surely_imported(self) -> set[str]:
         """By the unindented imports of the scripts that are given to the problem's interpreter."""
         commands = self._commands()
-        if any("PYTHONPATH" in command for command in commands):
+        if any(re.search("PYTHONPATH|pip install", command) for command in commands):
             return set()
-        ours = " ".join(c for c in commands if re.match(r'\{python\}|"?\$\{?HILLCLIMB_PYTHON', c))
+        ours = " ".join(
+            c for c in commands if re.match(r'\{python\}|(exec )?"?\$\{?HILLCLIMB_PYTHON', c)
+        )
         modules = set(re.findall(r"\{python\} -m (\w+)", ours))
         for script in self._problem.folder.glob("*.py"):
             if f"/{script.name} " in ours.replace('"', " ") + " ":

@@ -11,8 +11,11 @@ MAX_FILES = 5000
 DEFAULT_MAX_MB = 16
 
 # In the syntax of .gitignore, which a solution's own may add to.
-_NEVER = [".git", ".venv/", "__pycache__/", ".*_cache/", "node_modules/", ".DS_Store"]
+_NEVER = [".git", ".venv/", "__pycache__/", ".*_cache/", "node_modules/", ".DS_Store", ".env"]
 _BUILD_PRODUCTS = ["/build/", "/target/", "/dist/", "CMakeFiles/", "*.egg-info/", "*.o", "*.pyc"]
+_BUILD_PRODUCTS += ["CMakeCache.txt", "cmake_install.cmake"]
+# How programs, libraries and classes begin: ELF, ar, Mach-O and Java.
+_COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class SolutionError(Exception):
@@ -29,15 +32,18 @@ def read_solution(
 ) -> Files:
     """The files at `path`, keyed as if it were called `name`. Links are never followed.
 
-    Given the `inherited` paths, new binary files count as build products, and are left out.
+    Compiled files are build products, and so, given the `inherited` paths, is any new binary file.
+    They are left out unless the folder's .gitignore takes them back, as with `!table.bin`.
     """
-    found = _folder_files(path, name, inherited or ()) if is_folder else iter([(name, path)])
+    found = _folder_files(path, name, inherited or ()) if is_folder else iter([(name, path, True)])
     files: dict[str, str] = {}
     room = max_mb << 20
-    for key, file in found:
+    for key, file, is_wanted in found:
         content = read_regular_file(file, room + 1)
-        is_new = is_folder and inherited is not None and key not in inherited
-        if content is None or (is_new and b"\0" in content[:8192]):
+        if content is None:
+            continue
+        is_new_binary = inherited is not None and b"\0" in content[:8192]
+        if not is_wanted and (is_new_binary or content.startswith(_COMPILED)):
             continue
         room -= len(content)
         if room < 0 or len(files) == MAX_FILES:
@@ -60,7 +66,10 @@ def read_regular_file(path: Path, most: int) -> bytes | None:
         os.close(descriptor)
 
 
-def _folder_files(root: Path, name: str, inherited: Container[str]) -> Iterator[tuple[str, Path]]:
+def _folder_files(
+    root: Path, name: str, inherited: Container[str]
+) -> Iterator[tuple[str, Path, bool]]:
+    """Each file's key, its path, and whether it is to be kept whatever it holds."""
     from pathspec import GitIgnoreSpec  # most solutions are one file
 
     if root.is_symlink():
@@ -76,5 +85,9 @@ def _folder_files(root: Path, name: str, inherited: Container[str]) -> Iterator[
         folders[:] = sorted(f for f in folders if not never.match_file(f"{inside / f}/"))
         for relative in (inside / file for file in sorted(names)):
             key = f"{name}/{relative}"
-            if key in inherited or not (never.match_file(relative) or ignored.match_file(relative)):
-                yield key, root / relative
+            if key in inherited:
+                yield key, root / relative, True
+            elif not never.match_file(relative):
+                is_ignored = ignored.check_file(relative).include  # None if no pattern has a say
+                if not is_ignored:
+                    yield key, root / relative, is_ignored is False

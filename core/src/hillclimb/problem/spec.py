@@ -59,6 +59,7 @@ class ProblemSpec(Settings):
     verifier_params: dict[str, Any] = Field(default_factory=dict)
     """Settings for the verifier, which it finds as JSON in `HILLCLIMB_VERIFIER_PARAMS`."""
     unit_tests: UnitTests | None = None
+    """Tests that a candidate must pass after the verifier."""
     evaluation: Evaluation = Field(default_factory=Evaluation)
     report: Report = Field(default_factory=Report)
     time_limit_s: Duration | None = None

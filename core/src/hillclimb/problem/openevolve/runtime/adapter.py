@@ -70,7 +70,7 @@ def serve(path: Path, line: Connection) -> None:
         stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     try:
         sys.path.insert(0, str(path.parent))
-        module = import_module(path.stem)
+        module = __import__(path.stem)  # which keeps importlib out of a traceback
         line.send((None, dir(module)))
         while True:
             name, arguments = line.recv()
@@ -166,6 +166,8 @@ def result_of(evaluator: Evaluator, params: dict[str, Any]) -> dict[str, Any]:
         for name, value in metrics.items()
         if not isinstance(value, str)
     }
+    if "combined_score" not in metrics and not error:
+        artifacts["note"] = "There is no combined_score, so the score is the mean of the metrics."
     feedback = as_feedback(artifacts) if params["include_artifacts"] else ""
     return {**result, "feedback": feedback, **({"error": error} if error else {"score": score})}
 
