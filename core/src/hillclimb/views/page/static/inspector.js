@@ -2,8 +2,10 @@
 
 const KIN = 30; // children listed
 
-const openCandidate = () =>
-  shownRun().byId.get(chosen.id) ?? shownRun().best ?? shownRun().all.at(-1);
+function openCandidate() {
+  const { byId, best, finished, all } = shownRun();
+  return byId.get(chosen.id) ?? best ?? finished.at(-1) ?? all.at(-1);
+}
 
 async function inspect(id, { reveal = true } = {}) {
   if (!shownRun().byId.has(id)) return;

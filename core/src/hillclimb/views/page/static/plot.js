@@ -21,9 +21,9 @@ const label = (text, width = 48) =>
 // In the order of drawing, so that the rare ones lie on top.
 const OPERATORS = {
   improve: { symbol: "circle", tint: "blue" },
-  debug: { symbol: "triangle-up", tint: "orange", name: "debug (repair)" },
+  debug: { symbol: "triangle-up", tint: "orange" },
   draft: { symbol: "square", tint: "green" },
-  ensemble: { symbol: "diamond", tint: "pink", name: "ensemble (combination)" },
+  ensemble: { symbol: "diamond", tint: "pink" },
   baseline: { symbol: "cross", tint: "muted" },
 };
 
@@ -79,8 +79,8 @@ const key = (name, style) => ({ x: [null], y: [null], name, hoverinfo: "skip", .
 const operatorKeys = (candidates) =>
   Object.entries(OPERATORS)
     .filter(([operator]) => candidates.some((c) => c.operator === operator))
-    .map(([operator, { symbol, tint, name }]) =>
-      key(name ?? operator, {
+    .map(([operator, { symbol, tint }]) =>
+      key(operator, {
         mode: "markers",
         marker: { symbol, color: colour(tint), size: 8 },
         legendgroup: operator,
@@ -144,6 +144,7 @@ async function draw(node, figure) {
       y: 1,
       yref: "container",
       yanchor: "top",
+      tracegroupgap: 0,
       itemdoubleclick: false,
       uirevision: "kept",
     },
@@ -192,7 +193,7 @@ function annotations(figure) {
     arrowhead: 0,
     arrowwidth: 1,
     arrowcolor: colour("ink"),
-    bgcolor: colour("paper"),
+    bgcolor: `${colour("paper")}b0`,
     font: { size: 11 },
     ...spot,
   };

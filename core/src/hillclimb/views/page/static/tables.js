@@ -144,8 +144,8 @@ function drawCandidates() {
   const run = shownRun();
   const lists = {
     Best: ranked(run),
-    Newest: run.all.toReversed(),
     Failed: run.finished.filter((c) => !isScored(c)).reverse(),
+    Newest: run.all.toReversed(),
   };
   const options = Object.keys(lists).filter((name) => lists[name].length);
   const list = current("List", options);

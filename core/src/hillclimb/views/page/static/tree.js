@@ -125,7 +125,7 @@ async function drawTree() {
     find("#tree .caption"),
     extent !== "All" &&
       `${count(members.length)} of ${count(run.all.length)} candidates: the top 100, the records, the newest, and their ancestors. `,
-    "A dashed line leads to a repair, and dotted lines to a combination. A hollow mark has no score.",
+    "A dashed line leads to a repair (debug), and dotted lines to a combination (ensemble). A hollow mark has no score.",
   );
   const sibling = (step) => (c) => {
     const brood = members
