@@ -1,5 +1,6 @@
 """The selector `puct`: flat rank PUCT, as in Google's ERA."""
 
+from bisect import insort
 from collections import Counter
 from heapq import heappop, heappush
 from math import inf, sqrt
@@ -23,6 +24,7 @@ class Puct(SelectorPolicy):
     def __init__(self) -> None:
         self._seen = 0
         self._total = 0
+        self._ranking: list[Candidate] = []  # worst first; of equals the newest ranks highest
         self._scored_ancestry: dict[str | None, int] = {None: 0}
         self._visits: Counter[str] = Counter()
         # A lineage can be thousands deep, so visits climb it only as far as `select` looks.
@@ -35,16 +37,18 @@ class Puct(SelectorPolicy):
             self._scored_ancestry[candidate.candidate_id] = depth
             self._total += depth
             heappush(self._climbing, (-candidate.position, candidate.candidate_id, 1))
+            if candidate.is_scored:
+                insort(self._ranking, candidate, key=lambda scored: scored.fitness or 0.0)
         self._seen = len(finished)
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
-        ranked = state.journal.ranked_candidates()
+        ranked = self._ranking
         if not ranked:
             return None
         in_flight = Counter(step.parent_id for step in state.inflight)
         scale = self.params.c * sqrt(self._total) / len(ranked)
-        highest, choice = -inf, (ranked[0].candidate_id, 0, 0)
-        for place, candidate in enumerate(ranked):
+        highest, choice = -inf, ("", 0, 0)
+        for place, candidate in enumerate(reversed(ranked)):
             rank = 1 - place / max(1, len(ranked) - 1)
             if rank + scale / 2 <= highest:  # not even a single visit could win from here on
                 break
