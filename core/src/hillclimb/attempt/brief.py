@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Operator, Step
 from hillclimb.history.files import Files
+from hillclimb.history.readonly import frozen
 from hillclimb.history.run import Run
 
 MOST_TRIED = 8
@@ -46,7 +47,7 @@ class Brief:
             step.candidate_id,
             step.operator,
             run.higher_is_better,
-            start.files if start else {},
+            frozen(dict(start.files)) if start else {},  # read once, as it is used many times
             parent,
             tuple(map(journal.get, step.inspiration_ids)),
             step.prompt_context,

@@ -44,9 +44,10 @@ def as_text(files: Files) -> str:
 
 def write_files(folder: Path, files: Files) -> None:
     """Byte for byte as they were read. A script, by its first line, is made executable."""
+    for parent in {name.rpartition("/")[0] for name in files}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode("utf-8", "surrogateescape"))
         if text.startswith("#!"):
             path.chmod(0o755)
@@ -61,6 +62,9 @@ class StoredFiles(Files):
 
     def __getitem__(self, path: str) -> str:
         return self._read(self.hashes[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.hashes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.hashes)

@@ -1,6 +1,7 @@
 """A run's events in memory, or in `journal.jsonl` with one writer and any number of readers."""
 
 import fcntl
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -71,7 +72,8 @@ class Reader(Store):
         super().__init__(self._header(first))
         self._end = len(first)
         self._line_count = 1
-        self.refresh()
+        with _collector_paused():
+            self.refresh()
 
     def refresh(self) -> bool:
         """Takes in the lines written since the last call, and says whether there were any."""
@@ -225,6 +227,18 @@ def _open(path: Path, flags: int) -> int:
         return os.open(path, flags, 0o666)
     except OSError as error:
         raise ConfigError(f"Cannot use {path.parent} as a run folder: {error.strerror}.") from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading a run makes no garbage, and looking for some would take a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _is_cut_off(line: bytes, error: Exception, rest: Iterator[bytes]) -> bool:

@@ -1,49 +1,59 @@
 """When two solutions are the same code."""
 
 import re
-from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import PurePosixPath
 
-from hillclimb.history.files import Files
+from hillclimb.history.files import Files, as_event, hash_of
+
+MOST_REMEMBERED = 20_000  # files
 
 # Languages in which white space between tokens means nothing, Python's indentation apart.
 _FREE_FORM = {".py", ".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".rs", ".go", ".java", ".js", ".ts"}
+# Groups repeat only at an escape, because each repeat holds memory until the match ends.
 _TOKEN = re.compile(
-    r"""(?P<line>(?:[ \t]*\n)+[ \t]*)
+    r"""[ \t]* ( [\w.]+ | [()\[\]{},;] | \n[ \t\n]*
     | \"\"\"[\s\S]*?(?:\"\"\"|\Z) | '''[\s\S]*?(?:'''|\Z) | `[^`]*`?
-    | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?
-    | \#[^\n]*[^\s] | [\w.]+ | [()\[\]{},;] | [^\w \t\n"'`\#()\[\]{},;.]+ | \# | [ \t]+""",
+    | "[^"\\\n]*(?:\\.[^"\\\n]*)*"? | '[^'\\\n]*(?:\\.[^'\\\n]*)*'?
+    | \#[^\n]*[^\s] | \# | [^\w \t\n"'`\#()\[\]{},;.]+ )""",
     re.VERBOSE,
 )
+
+# By path and hash. Most files of a folder are those of its parent.
+_remembered: dict[tuple[str, str], str] = {}
 
 
 def fingerprint(files: Files) -> str:
     """Equal for solutions that differ only in white space that cannot matter."""
-    essence = [(path, list(_essence(path, files[path]))) for path in sorted(files)]
-    return sha256(ascii(essence).encode()).hexdigest()[:32]
+    return hash_of({path: _digest(path, text) for path, text in files.items()})
 
 
-def _essence(path: str, text: str) -> Iterator[str | int]:
+def _digest(path: str, text: str) -> str:
+    key = path, as_event(text).hash
+    if (digest := _remembered.get(key)) is None:
+        if len(_remembered) >= MOST_REMEMBERED:
+            _remembered.clear()
+        digest = _remembered[key] = sha256(ascii(_essence(path, text)).encode()).hexdigest()
+    return digest
+
+
+def _essence(path: str, text: str) -> list[str | int]:
     suffix = PurePosixPath(path).suffix
     text = text.replace("\r\n", "\n").rstrip()
     if suffix not in _FREE_FORM:
-        yield from filter(None, (line.rstrip() for line in text.split("\n")))
-        return
-    indents = [""]
-    for match in _TOKEN.finditer("\n" + text):
-        if match["line"]:
-            yield _depth(indents, match[0].rpartition("\n")[2]) if suffix == ".py" else 0
-        elif match[0][0] not in " \t":
-            yield match[0]
+        return list(filter(None, map(str.rstrip, text.split("\n"))))
+    tokens = _TOKEN.findall("\n" + text)
+    if suffix != ".py":
+        return [0 if token[0] == "\n" else token for token in tokens]
+    depths = {"": 1}
+    return [_depth(depths, token) if token[0] == "\n" else token for token in tokens]
 
 
-def _depth(indents: list[str], indent: str) -> int | str:
-    """The block's depth; or the indentation itself, if it matches no block that is open."""
-    if indent in indents:
-        del indents[indents.index(indent) + 1 :]
-    elif indent.startswith(indents[-1]):
-        indents.append(indent)
-    else:
-        return indent
-    return len(indents)
+def _depth(depths: dict[str, int], line_break: str) -> int | str:
+    """The next line's depth; or its indentation itself, if that matches no block that is open."""
+    indent = line_break.rpartition("\n")[2]
+    if indent not in depths and indent.startswith(next(reversed(depths))):
+        depths[indent] = len(depths) + 1
+    while len(depths) > depths.get(indent, len(depths)):
+        depths.popitem()
+    return depths.get(indent, indent)
