@@ -1,5 +1,6 @@
 """The commands that read a run: `show`, `export` and `best`."""
 
+import gc
 import json
 import os
 import shutil
@@ -33,7 +34,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
     """
     if upcoming and candidate is not None:
         raise click.UsageError("--next is about the whole run. Leave out the candidate.")
-    reader = Reader(run)
+    reader = _open(run)
     answer: object
     if upcoming:
         from hillclimb.views.selector import describe_next, next_step
@@ -62,7 +63,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
 def export(run: Path, kind: str) -> None:
     """Print one line for each candidate, oldest first."""
     write = write_csv if kind == "csv" else write_jsonl
-    write(Reader(run).run, sys.stdout)
+    write(_open(run).run, sys.stdout)
     sys.stdout.flush()
 
 
@@ -80,7 +81,7 @@ def best(run: Path, folder: Path) -> None:
 
     Nothing is overwritten: if any of the files exists, none is written.
     """
-    reader = Reader(run)
+    reader = _open(run)
     winner = reader.run.journal.best_candidate()
     if winner is None:
         raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
@@ -101,6 +102,16 @@ def best(run: Path, folder: Path) -> None:
     score = number(figure.score if figure else None)
     lines = [f"Copied {winner.candidate_id}, which scores {score}:"]
     click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
+
+
+def _open(run: Path) -> Reader:
+    """The run lives until the command ends, so the garbage collector is kept from walking it."""
+    gc.disable()
+    try:
+        return Reader(run)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _refuse_to_overwrite(folder: Path, name: Path) -> None:
