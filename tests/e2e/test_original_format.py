@@ -237,3 +237,34 @@ def test_a_run_keeps_its_overrides_and_refuses_others(tmp_path):
     assert [row["val_score"] for row in export("run")] == [2, 2, 2]
     done = hillclimb("resume", "run", "--set", "problem.verifier_params.score=3", status=2)
     assert "problem.verifier_params cannot change within a run" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '#!/usr/bin/env bash\r\nset -eu\r\ncat "$(dirname "$0")/n" > "$HILLCLIMB_RESULT"\r\n',
+        '\ufeff#!/bin/sh -e\ncat problem/n > "$HILLCLIMB_RESULT"\n',
+        '\ufeffcat problem/n > "$HILLCLIMB_RESULT"\r\n',
+        f"#!{sys.executable}\r\nimport os\r\nopen(os.environ['HILLCLIMB_RESULT'], 'w').write('7')",
+    ],
+)
+def test_a_verifier_saved_on_windows_scores_like_a_clean_one(tmp_path, script):
+    (make_problem(tmp_path / "p", {"n": "7"}) / "verifier.sh").write_bytes(script.encode())
+    assert hillclimb_json("verify", "p")["score"] == 7
+
+
+@pytest.mark.parametrize("line", ["#!/no/such-shell", "#!/usr/bin/env such-shell\r"])
+def test_a_verifier_whose_interpreter_is_missing_spends_no_attempt(tmp_path, line):
+    make_problem(tmp_path / "p", {"verifier.sh": f"{line}\n"}, baseline=1)
+    done = hillclimb("run", "p", *command_agent(COUNTING_AGENT), "--run-dir", "run", status=2)
+    assert "such-shell on this machine" in done.stderr
+    assert not Path("run").exists()
+
+
+def test_set_takes_a_path_from_here_and_a_command_as_it_was_typed(tmp_path):
+    make_problem(tmp_path / "p")
+    write_files(tmp_path, {"out/solution.py": "print(5)"})
+    options = ["--set", "problem.baseline=out/solution.py", "--attempts", 1, "--run-dir", "run"]
+    command = 'agent_params.command=echo "print(6) # note: six" > solution.py'
+    hillclimb("run", "p", "--agent", "command", "--set", command, *options)
+    assert [row["code"] for row in export("run")] == ["print(5)", "print(6) # note: six\n"]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -27,6 +29,8 @@ FLAGS = {
     "parallel": ("parallel", "N", "Attempts in flight at once."),
     "seed": ("seed", "N", "Fixes every random choice."),
 }
+# Looked for in the problem's folder, and then in the current one.
+_PROBLEM_PATHS = ("problem.baseline", "problem.requirements", "problem.data_dir")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
@@ -50,7 +54,7 @@ def search_options(command: Command) -> Command:
 def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
     """The config file, ours or OpenEvolve's, then the flags, then each `--set`."""
     from hillclimb.problem import openevolve
-    from hillclimb.settings.document import Document, parse, read_document
+    from hillclimb.settings.document import Document, read_document
 
     document = Document()
     for flag, (key, _, _) in FLAGS.items():
@@ -60,12 +64,29 @@ def given_settings(options: dict[str, Any], problem: Problem | None = None) -> D
         key, equals, text = assignment.partition("=")
         if not (key.strip() and equals):
             raise ConfigError(f"--set {assignment}: write KEY=VALUE, as in --set parallel=4.")
-        document |= Document.of(key.strip(), parse(text, f"--set {key}")[0], "--set")
+        key, value = key.strip(), _value(text, f"--set {key}")
+        if problem and key in _PROBLEM_PATHS and isinstance(value, str):
+            here = Path(value).expanduser()
+            if os.path.exists(here) and not (problem.folder / value).exists():  # noqa: PTH110
+                value = str(here.resolve())
+        document |= Document.of(key, value, "--set")
     if path := options["config"]:
         return openevolve.settings_of(read_document(path), path, document) | document
     if problem:
         openevolve.note_unread_config(problem.folder)
     return document
+
+
+def _value(text: str, source: str) -> Any:
+    """As YAML; but a plain line, such as a command, is not cut at its ` #` or split at its `: `."""
+    from hillclimb.settings.document import parse
+
+    is_yaml = re.match(r"""\s*(["'\[{]|- |[\w-]+:\s)|.*\n""", text)
+    return (
+        text.strip()
+        if not is_yaml and re.search(r"(^|\s)#|:(\s|$)", text)
+        else parse(text, source)[0]
+    )
 
 
 def print_json(value: object) -> None:

@@ -11,6 +11,7 @@ from hillclimb.history.files import Files, stays_inside
 from hillclimb.problem import openevolve
 from hillclimb.problem.bundle import bundled_problems
 from hillclimb.problem.original import in_our_words
+from hillclimb.problem.scripts import command_for
 from hillclimb.problem.solution import SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document, KeyPath, canonical, read_document
@@ -255,9 +256,11 @@ class _Loader:
             if words[0] != solution:
                 self._path(key, words[0])
             return ("{python}", *command)
-        if command[0] != words[0] and not os.access(command[0], os.X_OK):
+        if command[0] == words[0]:
+            return tuple(command)
+        if not os.access(command[0], os.X_OK):
             raise self._error(key, f"is not executable. Run: chmod +x {command[0]}")
-        return tuple(command)
+        return (*command_for(Path(command[0])), *command[1:])
 
     def _text(self, key: str, named: str | None) -> str:
         path = self._path(key, named) if named else self.folder / f"{key}.md"

@@ -1,4 +1,4 @@
-"""A Python package that is not installed: whose fault that is, and how to add it."""
+"""A package or a program that is not installed: whose fault that is, and how to add it."""
 
 import re
 import shlex
@@ -10,6 +10,7 @@ from hillclimb.errors import ConfigError
 from hillclimb.history.files import Files
 from hillclimb.problem.environment import Interpreter
 from hillclimb.problem.folder import Problem
+from hillclimb.problem.scripts import missing_program
 from hillclimb.problem.solution import read_regular_file
 
 _PIP_NAMES = {
@@ -35,7 +36,8 @@ class Packages:
         self._interpreter = interpreter
 
     def check(self) -> None:
-        """Raises MissingPackage if the problem's scripts are sure to fail on their imports."""
+        """Raises MissingPackage if the problem's scripts are sure to fail as they start."""
+        self._check_programs()
         if needed := sorted(self._surely_imported() - sys.stdlib_module_names):
             command = [self._interpreter.path, "-c", _ABSENT, *needed]
             asked = subprocess.run(command, capture_output=True, text=True, cwd="/")
@@ -47,6 +49,7 @@ class Packages:
 
         Raises MissingPackage if it was the problem's code that wanted it, not the solution's.
         """
+        self._check_programs()
         found = re.findall(r"No module named '?(\w+)(?:'|$)", output, re.MULTILINE)
         if not found or (module := found[-1]) in self._own_modules(files):
             return ""
@@ -60,6 +63,14 @@ class Packages:
         if problems and not solutions:
             raise self._unavailable([module])
         return self._cure([module])
+
+    def _check_programs(self) -> None:
+        for command in filter(None, (self._problem.run, self._problem.score, self._problem.tests)):
+            if program := missing_program(command):
+                raise MissingPackage(
+                    f"The verifier cannot run: there is no program {program} on this machine. "
+                    f"Install it, or correct the command or the script's first line."
+                )
 
     def _unavailable(self, modules: list[str]) -> MissingPackage:
         return MissingPackage(
@@ -78,16 +89,15 @@ class Packages:
         install = "uv pip install --python {}" if by_uv else "{} -m pip install"
         return (
             f" To add it, run `{install.format(shlex.quote(python))} {names}`; or list the "
-            f"problem's packages in its requirements.txt, and give "
-            f"--set problem.requirements=requirements.txt."
+            f"problem's packages in its requirements.txt, and name that under `requirements` in "
+            f"problem.yaml or with --set problem.requirements=requirements.txt."
         )
 
     def _commands(self) -> list[str]:
         """The problem's commands, and the lines of its shell scripts."""
         commands = [self._problem.run, self._problem.score, self._problem.tests]
-        scripts = (
-            Path(c[0]) for c in commands if c and c[0].startswith(f"{self._problem.folder}/")
-        )
+        own = (w for c in commands for w in c if w.startswith(f"{self._problem.folder}/"))
+        scripts = (Path(word) for word in own if not word.endswith(".py"))
         lines = (line for script in scripts for line in _text(script).splitlines())
         return [*map(" ".join, commands), *lines]
 
