@@ -70,16 +70,27 @@ def map_elites(bench):
 
 
 def commands(bench):
+    def row(name, cost):
+        return name, f"{cost.seconds:.2f}", f"{cost.cpu_seconds:.2f}"
+
     def rows():
         for line in COMMANDS:
-            yield f"`hillclimb {line}`", bench.command(*line.split())
-        for statement in STATEMENTS:
-            yield f'`python -c "{statement}"`', typical([US, "-c", statement], bench.folder(), 5)
-        for size, (count, *shape) in SOLUTIONS.items():
-            each = call(US, "ours.attempts", count, 0, *shape)
-            yield f"`climb`: the harness's time for an attempt on {size}", f"{each:.0f} ms"
+            yield row(f"`hillclimb {line}`", bench.command(*line.split()))
+        for code in STATEMENTS:
+            yield row(f'`python -c "{code}"`', typical([US, "-c", code], bench.folder(), 5))
 
-    table("Commands and calls, each in a new process", ["job", "cost"], rows())
+    table("Commands and calls, each in a new process", ["job", "seconds", "of CPU"], rows())
+
+
+def solutions(bench):
+    table(
+        "The harness's time for an attempt of `climb`, sandbox on",
+        ["solution", "milliseconds"],
+        (
+            (size, f"{call(US, 'ours.attempts', count, 0, *shape):.0f}")
+            for size, (count, *shape) in SOLUTIONS.items()
+        ),
+    )
 
 
 def runs(bench):

@@ -36,6 +36,7 @@ PARTS = {
     "selectors": interfaces.selectors,
     "map-elites": interfaces.map_elites,
     "commands": interfaces.commands,
+    "solutions": interfaces.solutions,
     "runs": interfaces.runs,
     "containment": lambda bench: script("containment.py", "Containment"),
     "executors": lambda bench: script("executors.py", "Executors", "10"),
