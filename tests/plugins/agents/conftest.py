@@ -29,9 +29,11 @@ class Network:
     def __init__(self):
         unshare, nsenter = require("unshare"), require("nsenter")
         is_root = os.geteuid() == 0
+        argv = [unshare, "--net", *([] if is_root else ["--map-current-user", "--keep-caps"])]
+        if subprocess.run([*argv, "true"]).returncode and not os.environ.get("CI"):
+            pytest.skip("this machine allows no network namespace")
         self._channel, theirs = socket.socketpair()
         with theirs:
-            argv = [unshare, "--net", *([] if is_root else ["--map-current-user", "--keep-caps"])]
             self._keeper = subprocess.Popen([*argv, sys.executable, "-c", KEEPER], stdin=theirs)
         self.enter = [nsenter, "--net", f"--target={self._keeper.pid}"]
         self.enter += [] if is_root else ["--user", "--preserve-credentials"]

@@ -340,11 +340,21 @@ def test_a_subscriptions_limit_stops_the_search(user, server, program):
 
 @pytest.mark.parametrize("status", [429, 500])
 def test_after_an_outage_the_session_goes_on_and_is_paid_for_once(user, server, program, status):
-    server.script = [program.shell(WRITE_SEVEN), refuse(status, "Not now"), DONE]
+    user.env["CLAUDE_CODE_MAX_RETRIES"] = "1"
+    server.script = [program.shell(WRITE_SEVEN), *[refuse(status, "Not now")] * 2, DONE]
     user.run("--attempts=1", price={"input": 1, "output": 10})
     assert [attempt["val_score"] for attempt in user.attempts()] == [7]
     assert "print(7)" in server.requests[-1].text
     assert user.show()["cost_usd"] == pytest.approx(2 * 0.003)
+
+
+def test_a_long_retry_after_is_waited_for_and_uses_no_attempt(user, server, program):
+    (user.home / ".codex/config.toml").unlink(missing_ok=True)
+    user.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "CLAUDE_CODE_MAX_RETRIES": "3"}
+    server.script = [program.shell("true"), refuse(429, "Slow down", retry_after=50)]
+    stopped = user.run("--set=limits.agent_time=6", status=1, patience=0.1)
+    assert "Resume when it is back" in stopped.stderr
+    assert (len(server.requests), user.attempts()) == (2, [])
 
 
 def test_a_long_outage_stops_the_search_and_what_it_cost_is_kept(user, server, program):

@@ -126,14 +126,13 @@ def test_a_reply_that_cannot_be_used_says_why(after, reply, reason):
         after(reply)
 
 
-@pytest.mark.parametrize("reply", [fence(NEW), EDIT, fence(EDIT), f"<think>So</think>{EDIT}"])
+@pytest.mark.parametrize("reply", [fence(NEW), edit("x * 2", "x * 5") + edit("x * 5", "x * 3")])
 def test_a_reply_cut_off_anywhere_never_yields_half_a_change(after, reply):
-    for end in range(0, len(reply), 3):
+    for end in range(0, len(reply) + 1, 2):
         try:
             assert after(reply[:end], cut_off=True) == NEW
         except Unusable as error:
             assert "cut off" in str(error)
-    assert after(reply + "This works bec", cut_off=True) == NEW
 
 
 @pytest.mark.parametrize("step", ["  ", "\t", "        "])

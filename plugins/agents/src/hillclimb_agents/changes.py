@@ -13,7 +13,8 @@ CUT_OFF = "The reply was cut off at the token limit. Be brief, and make a smalle
 
 _BOM = "\ufeff"
 _LONE_PATH = re.compile(
-    r"(?://)?[\s#*`>=-]*(?:\d\. )?(?:(?:new )?(?:file|path)(?:name)?:?[ *`]+|\w+[: ](?:title=)?\"?)??"
+    r"(?://)?[\s#*`>=-]*(?:\d\. )?"
+    r"(?:(?:new )?(?:file|path)(?:name)?:?[ *`]+|\w+[: ](?:title=)?\"?)??"
     r"(?P<path>[\w.@+/-]*\w\.[A-Za-z]\w*|[\w./-]+/[\w-]+|Makefile)[\s*`\":<=]*(?:\(new.*\):?)?",
     re.I,
 )
@@ -34,7 +35,9 @@ class Changes:
             raise Unusable(CUT_OFF) if cut_off else error from None
         edits = [piece for piece in found if isinstance(piece, Edit)]
         fences = [piece for piece in found if isinstance(piece, Fence)]
-        if cut_off and not (found and all(fence.closed for fence in fences)):
+        # More edits or files may have been on their way. One whole file is a whole change.
+        is_whole = fences and not edits and all(fence.closed for fence in fences)
+        if cut_off and (self.problem.solution_is_folder or not is_whole):
             raise Unusable(CUT_OFF)
         bare = without_reasoning(reply).replace("\r\n", "\n")
         if not found and self.problem.solution.endswith(".py") and is_python(bare):

@@ -10,9 +10,10 @@ from hillclimb.sdk import AgentUnavailable, Attempt, AttemptFailed, Usage
 from hillclimb_agents.login import Json, Login, keep_secrets, read_json, write_json
 from hillclimb_agents.outages import Outage, error_for
 from hillclimb_agents.prices import Tokens, usage_of
-from hillclimb_agents.program import Program, Report, home_of
+from hillclimb_agents.program import NETWORK_VARIABLES, Program, Report, home_of
 
 TOOLS = "Bash,Edit,Glob,Grep,Read,Write"
+LONG_PAUSE = 120  # seconds; asked for over 60, it gives up at once and does not say how many
 LOGIN_CURE = "Run `claude auth login` or set ANTHROPIC_API_KEY, and resume."
 
 # Of the user's environment and settings, only what says where the model is and who pays.
@@ -47,7 +48,7 @@ class ClaudeCode(Program):
     def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
         own = read_json((_own_folder() / "settings.json").resolve())
         state = read_json((home_of("CLAUDE_CONFIG_DIR", "~") / ".claude.json").resolve())
-        patterns = (*VARIABLES, *self.params.pass_env)
+        patterns = (*VARIABLES, *NETWORK_VARIABLES, *self.params.pass_env)
         env = {
             name: str(value)
             for name, value in {**os.environ, **(own.get("env") or {})}.items()
@@ -101,8 +102,10 @@ class ClaudeCode(Program):
                     kind, wait, report.ended, report.error = None, None, False, None
                 case {"subtype": "api_retry", "retry_delay_ms": delay}:
                     wait = delay / 1000
+                    report.error = Outage("It was stopped while it waited to retry.", wait)
                 case {"type": "assistant"}:
-                    kind = event.get("error")
+                    kind, report.error = event.get("error"), None
+                    wait = wait if kind else None
                 case {"type": "result"}:
                     report.ended = True
                     report.error = _error(event, kind, wait) if event.get("is_error") else None
@@ -158,6 +161,7 @@ def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
     message = result.get("result") or " ".join(result.get("errors") or [result["subtype"]])
     if status := result.get("api_error_status"):
         error = error_for(status, message, LOGIN_CURE)
+        wait = wait or (LONG_PAUSE if status == 429 else None)
         return Outage(str(error), wait) if isinstance(error, Outage) else error
     if kind == "authentication_failed":
         return error_for(401, message, LOGIN_CURE)

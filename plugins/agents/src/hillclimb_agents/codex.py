@@ -48,7 +48,6 @@ FEATURES_OFF = (
     "hooks",
     "image_generation",
     "memories",
-    "multi_agent",
     "plugins",
     "shell_snapshot",
     "unbounded_connection_retries",
@@ -119,10 +118,12 @@ class Codex(Program):
                     report.ended, report.error = False, None
                 case {"type": "item.completed", "item": dict(item)}:
                     report.transcript.append(_entry(item))
+                    report.error = None
                 case {"type": "error", "message": message}:
                     report.transcript.append(f"[error] {message}")
+                    report.error = Outage(message)  # if it is stopped while it waits to retry
                 case {"type": "turn.completed"}:
-                    report.ended = True
+                    report.ended, report.error = True, None
                 case {"type": "turn.failed", "error": {"message": message}}:
                     report.ended, report.error = True, _error(message)
         return report
