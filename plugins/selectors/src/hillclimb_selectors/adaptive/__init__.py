@@ -15,7 +15,6 @@ from hillclimb.sdk import Bars, Panel, SearchState, Selection, SelectorParams, S
 from .forest import Forest, Lineage
 
 DRAFT_SHARE = 1 / 4  # of the budget, at most
-FRUITFUL_SHARE = 1 / 3  # of the drafts; with fewer, drafting stops sooner in proportion
 DRAFTS_PER_RESTART = 10
 PATIENCE = 8  # tries after which a candidate counts as one typical gain worse
 INSPIRATIONS = 2
@@ -29,7 +28,7 @@ class Adaptive(SelectorPolicy):
     """
 
     class Params(SelectorParams):
-        opening_drafts: int = Field(24, ge=0)
+        opening_drafts: int = Field(20, ge=0)
         """Drafts to start with, within a quarter of the budget; none if `num_drafts` is 0."""
         max_stale_children: int = Field(3, ge=0)
         """Pass over a parent after this many abandoned children in a row; 0 never does."""
@@ -49,7 +48,8 @@ class Adaptive(SelectorPolicy):
         if not forest.ids or self._why_draft(state):
             return None
         restart = self._restarts(state)
-        row = self._parent(state, passing_over=forest.dry if restart else set())
+        patience = self._patience(restart)
+        row = self._parent(state, patience, passing_over=forest.dry if restart else set())
         if row is None:
             return None
         target, lineage = state.journal.get(forest.ids[row]), forest.lineage_of(row)
@@ -70,7 +70,7 @@ class Adaptive(SelectorPolicy):
             "move": move,
             "lineage": lineage.root.candidate_id,
             "tries": int(forest.tries[row]),
-            "patience": round(self._patience(), 1),
+            "patience": round(patience, 1),
             "payoff_of_inspirations": round(forest.inspiring.ratio(), 2),
         }
         return Selection(target.candidate_id, inspirations, meta=note, reason=f"{reason}.")
@@ -109,23 +109,25 @@ class Adaptive(SelectorPolicy):
         attempts, spent = len(state.journal) - forest.added, 1 - state.budget.fraction_left
         if spent:  # the same sum serves a budget of attempts, of time and of dollars
             wanted = min(wanted, round(DRAFT_SHARE * attempts / spent))
-        fruitful = (forest.fruitful_drafts + 0.5) / (forest.drafted + 1)
-        return why if drafts < wanted * min(1, fruitful / FRUITFUL_SHARE) else None
+        return why if drafts < wanted * forest.drafts.worth else None
 
     def _restarts(self, state: SearchState) -> bool:
         """Others get up to half the attempts once the leader is dry, if they have time to climb."""
         forest = self._forest
-        if not (forest.leaders and (leader := forest.leaders[0]).dry):
+        if not (forest.leaders and (leader := forest.leaders[0]).dry and forest.drafts.worth == 1):
             return False
         attempts, left = len(state.journal) - forest.added, state.budget.fraction_left
         rising = next((one.attempts for one in forest.leaders if not one.dry), 0)
         in_time = attempts * left > (leader.climb - rising) * (1 - left)
         return in_time and forest.built < 2 * leader.attempts
 
-    def _patience(self) -> float:
-        return float(PATIENCE * self._forest.stepping_back.ratio() ** -0.75)
+    def _patience(self, restart: bool) -> float:
+        """Shorter the more stepping back has paid, and when the leader has little left to give."""
+        forest = self._forest
+        patience: float = PATIENCE / forest.stepping_back.ratio() ** 0.75
+        return patience / 3 if forest.leaders[0].dry and not restart else patience
 
-    def _parent(self, state: SearchState, passing_over: set[int]) -> int | None:
+    def _parent(self, state: SearchState, patience: float, passing_over: set[int]) -> int | None:
         """The row with the least (typical gains behind the best) + (tries / patience) squared."""
         forest = self._forest
         count = len(forest.ids)
@@ -138,13 +140,13 @@ class Adaptive(SelectorPolicy):
             eligible &= ~np.isin(forest.lineage_number[:count], list(passing_over))
         rows = eligible.nonzero()[0][::-1]  # of equals the newest, which drifts across a plateau
         if not len(rows):
-            return self._parent(state, set()) if passing_over else None
+            return self._parent(state, patience, set()) if passing_over else None
         heights = forest.height[rows]
         behind = heights.max() - heights
         unit = forest.typical_gain
         if not isfinite(unit):  # no child has changed the score yet
             unit = behind.min(where=behind > 0, initial=behind.max()) or 1.0
-        cost = behind + max(unit, float_info.min) * (tries[rows] / self._patience()) ** 2
+        cost = behind + max(unit, float_info.min) * (tries[rows] / patience) ** 2
         return int(rows[cost.argmin()])
 
     def _inspirations(self, lineage: Lineage) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hillclimb.sdk import Candidate
 
+from .drafts import Drafts
 from .payoff import FADE, Payoff
 
 LEADERS = 24  # lineages that may lend inspirations
@@ -57,13 +58,12 @@ class Forest:
         self.lineages: list[Lineage] = []
         self.leaders: list[Lineage] = []  # best first
         self.dry: set[int] = set()
-        self.added = self.built = self.drafted = self.fruitful_drafts = 0
+        self.added = self.built = 0
         self.stepping_back = Payoff()
         self.inspiring = Payoff()
         self.lent: Counter[str] = Counter()
         self._failing: dict[str, Try] = {}
-        self._baseline = -inf
-        self._draft_heights: set[float] = set()
+        self.drafts = Drafts()
         self._gained = self._gains = 0.0
         self._smallest_loss = inf
 
@@ -78,8 +78,9 @@ class Forest:
 
     def grow(self, candidate: Candidate) -> None:
         self.added += candidate.operator == "baseline"
-        self.drafted += candidate.operator == "draft"
         attempt = self._count(candidate)
+        if not attempt:
+            self.drafts.weigh(candidate)
         if candidate.fitness is not None:
             height = candidate.fitness / 2**20  # so that no difference or sum overflows
             if attempt:
@@ -108,11 +109,6 @@ class Forest:
         return attempt
 
     def _plant(self, candidate: Candidate, height: float) -> None:
-        if candidate.operator == "baseline":
-            self._baseline = max(self._baseline, height)
-        else:
-            self.fruitful_drafts += height > self._baseline and height not in self._draft_heights
-            self._draft_heights.add(height)
         lineage = Lineage(len(self.lineages), candidate, candidate, height)
         self.lineages.append(lineage)
         self._append(candidate, height, lineage, tries=0)
