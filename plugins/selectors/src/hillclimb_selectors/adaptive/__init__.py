@@ -125,7 +125,7 @@ class Adaptive(SelectorPolicy):
         """Shorter the more stepping back has paid, and when the leader has little left to give."""
         forest = self._forest
         patience: float = PATIENCE / forest.stepping_back.ratio() ** 0.75
-        return patience / 3 if forest.leaders[0].dry and not restart else patience
+        return patience / 3 if forest.leaders[0].slow and not restart else patience
 
     def _parent(self, state: SearchState, patience: float, passing_over: set[int]) -> int | None:
         """The row with the least (typical gains behind the best) + (tries / patience) squared."""

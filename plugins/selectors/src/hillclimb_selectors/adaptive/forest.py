@@ -14,7 +14,7 @@ from .payoff import FADE, Payoff
 
 LEADERS = 24  # lineages that may lend inspirations
 SLIGHT = 1 / 3  # of a typical gain
-DRY = 1 / 10  # of a lineage's largest pace
+SLOW, DRY = 1 / 4, 1 / 10  # of a lineage's largest pace
 PACE_WEIGHT = 0.3  # of the newest gain
 
 
@@ -30,6 +30,10 @@ class Lineage:
     climb: int = 0  # attempts up to the last gain before it ran dry
     pace: float = 0.0  # the size of its recent gains
     largest_pace: float = 0.0
+
+    @property
+    def slow(self) -> bool:
+        return self.pace < SLOW * self.largest_pace
 
     @property
     def dry(self) -> bool:
