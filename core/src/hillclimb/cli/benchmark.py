@@ -43,6 +43,8 @@ def benchmark(
             raise ConfigError(f"--param {assignment}: write KEY=VALUE, as in num_drafts=12.")
         params[key.strip()] = parse(text, f"--param {key}")[0]
     names = dict.fromkeys(" ".join(selectors).replace(",", " ").split())
+    if not names:
+        raise ConfigError("Name a selector, as in: hillclimb benchmark adaptive")
     entrants = [scaling.Entrant(name, params) for name in names]
     for entrant in entrants:  # a wrong id or setting is refused before any time is spent
         Search(entrant.selector, selector_params=entrant.params).close()

@@ -1,0 +1,153 @@
+"""The figures and the plot of docs/choosing-a-selector.md.
+
+    python tests/benchmarks/selector_quality.py [table] [limits] [parts] [speed] [plot] [real]
+
+Without a name, all but `real`, which runs `mutate` on the bundled problems for half an hour.
+`plot` needs matplotlib. `--cache FILE` keeps results between calls; delete it after a change.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+from random import Random
+from statistics import fmean, median
+from subprocess import run
+from sys import executable
+from time import process_time
+from unittest.mock import patch
+
+from hillclimb import Search
+from hillclimb.benchmark import table
+from hillclimb.benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
+from hillclimb.history.statistics import interval
+from hillclimb_selectors import adaptive
+from hillclimb_selectors.adaptive import Adaptive, forest
+
+IMAGE = Path(__file__).parents[2] / "docs/images/selectors.png"
+ADAPTIVE, BEST = Entrant("adaptive"), Entrant("best")
+DEVELOPMENT = [landscape for landscape in LANDSCAPES if not landscape.set_aside]
+SET_ASIDE = [landscape for landscape in LANDSCAPES if landscape.set_aside]
+GROUPS = {"set aside": SET_ASIDE, "development": DEVELOPMENT}
+REAL = ("symbolic-regression", "job-scheduling", "circle-packing", "bin-packing")
+
+
+def lead(ours, theirs):
+    """The mean paired difference, with its 95% interval."""
+    differences = [one - other for one, other in zip(ours, theirs, strict=True)]
+    return f"{fmean(differences):+.2f} ± {interval(differences)[1] - fmean(differences):.2f}"
+
+
+def print_table(benchmark):
+    for title, group in GROUPS.items():
+        print(f"\n## {title}\n")
+        print(table.describe(table.figures(benchmark, group, [ADAPTIVE]), [ADAPTIVE]))
+        half = benchmark.overall(group, ADAPTIVE, 100)
+        for rival in RIVALS:
+            ahead = lead(half, benchmark.overall(group, rival, 200))
+            print(f"adaptive at 100 less {rival} at 200: {ahead}")
+
+
+def limits(benchmark):
+    for attempts, parallel in ((25, 1), (100, 8), (200, 8), (1000, 1)):
+        ours, theirs = (
+            benchmark.overall(SET_ASIDE, entrant, attempts, parallel)
+            for entrant in (ADAPTIVE, BEST)
+        )
+        print(f"\n{attempts} attempts, {parallel} in flight: adaptive {fmean(ours):.2f}, ", end="")
+        print(f"best {fmean(theirs):.2f}, lead {lead(ours, theirs)}")
+        for landscape in SET_ASIDE:
+            pair = (benchmark.scaled(landscape, e, attempts, parallel) for e in (ADAPTIVE, BEST))
+            print(f"  {name(landscape)}: {lead(*pair)}", flush=True)
+
+
+def parts(benchmark):
+    """What is lost on the development landscapes when one part is taken out."""
+    removals = {
+        "opening drafts": patch.object(adaptive, "DRAFT_SHARE", 0),
+        "the penalty for tries": patch.object(adaptive, "PATIENCE", 1e6),
+        "learning the patience": patch.object(Adaptive, "_patience", lambda *_: adaptive.PATIENCE),
+        "inheriting tries": patch.object(forest, "SLIGHT", 0),
+        "inspirations": patch.object(adaptive, "INSPIRATIONS", 0),
+        "testing inspirations": patch.object(forest.Payoff, "hope", lambda *_: 0),
+        "restarts": patch.object(Adaptive, "_restarts", lambda *_: False),
+    }
+    for part, removal in removals.items():
+        without = Benchmark(benchmark.seeds, RIVALS)
+        without.results = {k: v for k, v in benchmark.results.items() if "|adaptive|" not in k}
+        with removal:
+            reached = {n: without.overall(DEVELOPMENT, ADAPTIVE, n) for n in table.BUDGETS}
+        leads = [lead(reached[n], benchmark.overall(DEVELOPMENT, ADAPTIVE, n)) for n in reached]
+        each = {name(one): fmean(without.scaled(one, ADAPTIVE, 200)) for one in DEVELOPMENT}
+        worst = min(each, key=each.get)
+        print(
+            f"without {part}:", *leads, f"worst {each[worst]:.2f} ({worst})", sep=" | ", flush=True
+        )
+
+
+def speed(_):
+    """CPU time of `ask`, when gains go on and when they have long stopped."""
+    changes = {"climbing": lambda rng: rng.gauss(-0.7, 1), "stuck": lambda rng: -rng.random() / 1e3}
+    for selector in ("adaptive", "epsilon-greedy", "weighted", "puct", "pareto"):
+        for kind, change in changes.items():
+            rng, costs = Random(0), []
+            search = Search(selector, attempts=10_000)
+            for _ in range(10_000):
+                began = process_time()
+                step = search.ask()
+                costs.append(1000 * (process_time() - began))
+                start = search.journal.get(step.parent_id).val_score if step.parent_id else 0
+                search.tell(step, step.candidate_id, start + change(rng))
+            early, late = median(costs[100:200]), median(costs[-500:])
+            print(f"{selector}, {kind}: {early:.2f} ms at 200, {late:.2f} ms at 10,000")
+
+
+def plot(benchmark):
+    from matplotlib import pyplot
+
+    budgets = (20, 50, 100, 200)
+    figure, axes = pyplot.subplots(1, 2, figsize=(10, 4.2), sharey=True, layout="constrained")
+    for axis, (title, group) in zip(axes, GROUPS.items(), strict=True):
+        for entrant in (ADAPTIVE, *RIVALS):
+            means = [fmean(benchmark.overall(group, entrant, n)) for n in budgets]
+            style = {"color": "black", "linewidth": 2.5} if entrant == ADAPTIVE else {}
+            axis.plot(budgets, means, marker="o", markersize=4, label=str(entrant), **style)
+        axis.set(title=f"{len(group)} landscapes, {title}", xlabel="budget (attempts)")
+        axis.set_xticks(budgets)
+        axis.grid(alpha=0.3)
+        axis.spines[["top", "right"]].set_visible(False)
+    axes[0].set_ylabel(f"scaled score (simulated, {benchmark.seeds} seeds)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    IMAGE.parent.mkdir(exist_ok=True)
+    figure.savefig(IMAGE, dpi=110)
+
+
+def real(_):
+    for problem in REAL:
+        with tempfile.TemporaryDirectory() as folder:
+            command = (
+                f"-m hillclimb compare {problem} --selectors best,adaptive --seeds 8 --run-dir"
+            )
+            run([executable, *command.split(), f"{folder}/runs"], check=True)
+
+
+def main():
+    jobs = {"table": print_table} | {
+        job.__name__: job for job in (limits, parts, speed, plot, real)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=list(jobs)[:-1])
+    parser.add_argument("--seeds", type=int, default=32)
+    parser.add_argument("--cache", type=Path)
+    options = parser.parse_args()
+    benchmark = Benchmark(options.seeds, RIVALS)
+    if options.cache and options.cache.exists():
+        benchmark.results = json.loads(options.cache.read_text())
+    for job in options.jobs:
+        jobs[job](benchmark)
+        if options.cache:
+            options.cache.write_text(json.dumps(benchmark.results))
+
+
+if __name__ == "__main__":
+    main()
