@@ -35,6 +35,9 @@ def rounds(selector, sizes, workload, run_dir=None):
     if selector == "map-elites" and workload in DIMENSIONS:
         params["feature_dimensions"] = DIMENSIONS[workload]
     kind = Oldest if selector == "Oldest" else selector
+    with hillclimb.Search(kind, attempts=20) as warm_up:  # or imports would flatter the later sizes
+        while step := warm_up.ask():
+            warm_up.tell(step, step.candidate_id, 0.0)
     with hillclimb.Search(kind, selector_params=params, attempts=ENDLESS, run_dir=run_dir) as run:
 
         def play(code, score, metrics):
