@@ -1,5 +1,6 @@
 import math
 import pickle
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -156,3 +157,26 @@ def test_the_history_cannot_be_changed_through_a_candidate():
 def test_a_file_outside_the_solution_is_refused():
     with pytest.raises(HillclimbError, match="relative path"):
         Search().add(code={"../x": ""}, score=1)
+
+
+def test_a_selector_may_be_a_dataclass_and_note_counts_by_number():
+    @dataclass(eq=False)
+    class Counting(SelectorPolicy):
+        depth: int = 2
+
+        def creation_meta(self, state):
+            return {"counts": {1: self.depth, 2: self.params.num_drafts}}
+
+    assert Search(selector=Counting).ask().meta == {"counts": {"1": 2, "2": 3}}
+
+
+def test_tell_takes_what_callers_have_at_hand_and_refuses_the_rest_unrecorded():
+    search = Search()
+    step = search.ask()
+    for wrong in ({"measurements": [1, math.nan]}, {"code": 5}, {"cost_usd": -1}):
+        with pytest.raises(HillclimbError):
+            search.tell(step, score=1, **wrong)
+    with pytest.raises(HillclimbError, match="ask"):
+        search.tell("c001", score=1)
+    told = search.tell(step, error=ValueError(), instance_scores=np.array([3, 4]), feedback=None)
+    assert (told.error, told.instance_scores) == ("ValueError()", {"0": 3, "1": 4})

@@ -56,6 +56,8 @@ def test_a_stopped_comparison_goes_on_without_redoing_anything(compare):
         "--set",
         "climber.selector_params.num_islands=2",
     )
+    assert "(agent_params)" in hillclimb("resume", "all", *command_agent("true"), status=2).stderr
+    assert "lower budget" in hillclimb("resume", "all", "--attempts", 2, status=2).stderr
     finished = Path("all/best/seed-0/journal.jsonl").read_bytes()
     cut = Path("all/map-elites/seed-1/journal.jsonl")
     whole = export(cut.parent)

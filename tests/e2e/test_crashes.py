@@ -21,6 +21,7 @@ from support import (
     make_problem,
     require,
     wait_until,
+    write_files,
 )
 
 BASELINE = "x, y = 3.0, -2.0\nprint(-((x - 1) ** 2) - (y - 4) ** 2 - 1 / (x + y))\n"
@@ -210,15 +211,19 @@ def test_a_moved_run_is_read_alone_and_resumes_once_its_problem_is_found(problem
     )
 
 
-@pytest.mark.parametrize("changed", ["verifier.sh", "data/new.csv"])
+@pytest.mark.parametrize("changed", ["verifier.sh", "data/new.csv", "cases/1.out", "linked"])
 def test_resume_refuses_a_changed_problem_but_not_notes_or_runs_beside_it(problem, changed):
-    (problem / "data").mkdir()
+    write_files(problem, {"data/old.csv": "", "cases/1.out": "", "../outside": ""})
+    (problem / "linked").symlink_to("../outside")
     (problem / "climb.yaml").write_text("budget: {attempts: 1}")
-    hillclimb("run", ".", "--config", "climb.yaml", "--run-dir", "runs/a", cwd=problem)
+    with (problem / "result.json").open("w") as result:
+        options = ["--config", "climb.yaml", "--run-dir", "runs/a", "--json"]
+        subprocess.run([*HILLCLIMB, "run", ".", *options], cwd=problem, stdout=result, check=True)
     (problem / "climb.yaml").write_text("budget: {attempts: 2}")
     (problem / "notes.txt").touch()
     hillclimb("resume", "runs/a", "--config", "climb.yaml", cwd=problem)
     with (problem / changed).open("a") as file:
         file.write("# more\n")
-    assert changed in hillclimb("resume", problem / "runs/a", "--attempts", 3, status=2).stderr
-    assert len(export(problem / "runs/a")) == 3
+    more = ["resume", problem / "runs/a", "--attempts", 3]
+    assert (problem / changed).resolve().name in hillclimb(*more, status=2).stderr
+    assert hillclimb_json(*more, "--accept-changes")["attempts"] == 3

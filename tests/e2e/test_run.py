@@ -12,6 +12,7 @@ from support import (
     HILLCLIMB,
     command_agent,
     export,
+    fake_install,
     hillclimb,
     hillclimb_json,
     make_problem,
@@ -43,10 +44,24 @@ def test_a_run_says_what_improved_by_how_much_and_where_the_solution_is(problem)
     assert "c004  improve c003   4  new best" in done.stderr
     assert "\x1b" not in done.stderr
     assert not Path("run/work").exists()
+    Path("run/best/notes.txt").touch()
+    hillclimb("resume", "run", "--attempts", 6)
+    assert sorted(os.listdir("run/best")) == ["notes.txt", "solution.py"]  # noqa: PTH208
+    assert "006" in Path("run/best/solution.py").read_text()
 
 
 def test_json_is_the_only_output_and_show_repeats_it(problem):
-    summary = json.loads(run(problem, COUNTING_AGENT, "--json").stdout)
+    source = """
+        from hillclimb.sdk import hookimpl
+
+        class Chatty:
+            @hookimpl
+            def hillclimb_candidate_finished(self, candidate):
+                print(candidate.candidate_id)
+    """
+    env = fake_install(Path("site").absolute(), "chatty", source, plugins={"chatty": "Chatty"})
+    options = ["--set", "plugins=chatty", "--json"]
+    summary = json.loads(run(problem, COUNTING_AGENT, *options, env=env).stdout)
     expected = {"attempts": 5, "stop_reason": "attempts", "baseline_score": 0, "best_id": "c005"}
     assert summary == summary | expected | {"best_score": 5, "cost_usd": 0}
     assert hillclimb_json("show", summary["run_dir"]) == summary
@@ -168,8 +183,11 @@ def test_a_cost_budget_needs_a_price_and_is_not_overshot_in_parallel(problem):
     assert (summary["attempts"], summary["cost_usd"], summary["stop_reason"]) == (4, 1.2, "cost")
 
 
-def test_a_missing_program_stops_the_search_and_uses_no_attempt(problem):
-    assert "no-such-program" in run(problem, "no-such-program", status=1).stderr
+@pytest.mark.parametrize(
+    "command", ["no-such-program", "echo no-such-program: quota spent; exit 1"]
+)
+def test_a_missing_program_or_an_outage_stops_the_search_and_uses_no_attempt(problem, command):
+    assert "no-such-program" in run(problem, command, status=1).stderr
     assert hillclimb_json("show", "run")["attempts"] == 0
     assert hillclimb_json("resume", "run", *command_agent(COUNTING_AGENT))["best_score"] == 5
 

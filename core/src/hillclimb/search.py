@@ -255,15 +255,19 @@ class Search:
             status, error = "abandoned", error or "The attempt was abandoned."
         elif number is None:
             status, error = "failing", error or f"The score is {score!r}, not a finite number."
+        repeats = [finite(value) for value in measurements]
+        if None in repeats:
+            raise ConfigError(f"measurements must be finite numbers, not {measurements!r}.")
         return Outcome(
             status,
             number,
             finite_values(metrics),
             finite_values(instance_scores),
-            wellformed(str(error)) if error else None,
-            wellformed(feedback),
+            wellformed(str(error) or repr(error)) if error else None,
+            wellformed(str(feedback or "")),
             tuple(map(float, measurements)),
-            number is not None and (self.run.beats_best(number) if promote is None else promote),
+            number is not None
+            and (self.run.beats_best(number) if promote is None else bool(promote)),
         )
 
     def _code(
@@ -272,13 +276,16 @@ class Search:
         if isinstance(code, str):
             code = {self.run.problem.solution if self.run.problem else "solution.py": code}
         if code is not None and not (
-            isinstance(code, Mapping) and all(isinstance(text, str) for text in code.values())
+            isinstance(code, Mapping)
+            and all(isinstance(part, str) for part in (*code, *code.values()))
         ):
             raise ConfigError("code must be a text, or a dict of texts by relative path.")
         hashes, files = self._store.new_files(code or {})
         return Code(hashes, fingerprint), files
 
     def _open_id(self, step: Step) -> str:
+        if not isinstance(step, Step):
+            raise ConfigError(f"Give the step that ask() returned, not {step!r}.")
         if step.candidate_id not in self.run.open_steps:
             known = step.candidate_id in self.journal.candidates
             fault = "has been told already" if known else "was not asked of this search"

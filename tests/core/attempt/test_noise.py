@@ -57,3 +57,8 @@ def test_an_exact_verifier_costs_one_more_run_for_each_new_best():
     best, estimate, runs = simulate(0, 1, [0, -1, 1e-9, 1e-9, 5, 2], deviation=0)
     assert (best, estimate.score, estimate.interval) == (4, 5, None)
     assert runs == 6 + 3 + 1  # the last is this simulation's own final one
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_the_size_of_the_scores_does_not_matter(size):
+    assert simulate(0, 1, [0, 0, 8 * size, 0], deviation=size)[0] == 2

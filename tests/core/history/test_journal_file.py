@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -150,3 +152,25 @@ def test_any_damage_gives_a_run_or_a_clear_error(whole, data):
                 assert "attempts" in describe(search.run, None)
         except HillclimbError as error:
             assert "Traceback" not in str(error)
+
+
+def test_ctrl_c_during_a_write_leaves_a_search_that_goes_on(whole, monkeypatch):
+    def interrupt_once(descriptor):
+        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+        raise KeyboardInterrupt
+
+    with Search(selector="map-elites", attempts=8, run_dir="run") as search:
+        monkeypatch.setattr(os, "fsync", interrupt_once)
+        with pytest.raises(KeyboardInterrupt):
+            search.ask()
+        assert finish(search) == whole[1]
+    assert len(Reader("run").run.journal) == 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_does_not_keep_the_lock():
+    with Search(run_dir="run"):
+        pool = multiprocessing.get_context("fork").Pool(1)
+        pool.apply(int)
+    with pool, Search.open("run") as search:
+        assert search.ask().candidate_id == "c001"

@@ -40,9 +40,15 @@ def test_white_space_that_matters_and_a_comment_are_new_code(old, new):
     assert not same(PYTHON, PYTHON.replace(old, new))
 
 
+def test_operators_line_breaks_in_brackets_and_a_bom_make_no_difference():
+    assert same("x = -1\ny = f(a[1:-1], 2)\n", "\ufeffx=-1\ny = f(\n    a[1 : -1],\n    2\n)\n")
+    assert not same("x = a ** b", "x = a * * b")
+
+
 def test_each_language_has_its_own_idea_of_white_space():
     assert same("int f(){\n  return a+b;\n}", "int f() {\n\treturn a + b;\n}\n", "kernel.c")
     assert not same("a - -b", "a --b", "kernel.c")
+    assert not same("a\n\nb", "a\nb", "prompt.txt")
     assert not same("all:\n\tcc x", "all:\n    cc x", "Makefile")
     assert not same('s = """a\n\nb"""', 's = """a\nb"""')
 

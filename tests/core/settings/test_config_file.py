@@ -37,7 +37,7 @@ def load(content):
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "  \n\n"),
-        "---\n" + CLEAN.rstrip() + "\nagent_params:\nplugins:",
+        "---\n" + CLEAN.rstrip() + "\nagent_params:\nplugins:\nparallel:",
         CLEAN.replace("0.001", "1e-3").replace("1000", "1e3"),
         CLEAN.replace("1000", "1_000").replace("seed: 10", "seed: 010"),
         CLEAN.replace("budget", "Budget").replace("attempts", "ATTEMPTS").replace("false", "No"),

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -74,4 +75,6 @@ class _Notices(logging.Handler):
 @click.version_option(__version__, prog_name="hillclimb")
 def main() -> None:
     """Search for better programs. Try: hillclimb run bin-packing"""
+    if isinstance(sys.stdout, TextIOWrapper):  # a model's text may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("hillclimb").addHandler(_Notices())

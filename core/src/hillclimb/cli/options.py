@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,7 +34,18 @@ FLAGS = {
 # Looked for in the problem's folder, and then in the current one.
 _PROBLEM_PATHS = ("problem.baseline", "problem.requirements", "problem.data_dir")
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+def _keep_stdout_for_json(context: click.Context, option: click.Option, as_json: bool) -> bool:
+    """Whatever a plugin prints goes to standard error instead."""
+    if as_json:
+        context.meta.setdefault("json_stream", sys.stdout)
+        context.with_resource(redirect_stdout(sys.stderr))
+    return as_json
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_keep_stdout_for_json, help="Print one JSON value."
+)
 
 
 def config_options(command: Command) -> Command:
@@ -90,4 +103,4 @@ def _value(text: str, source: str) -> Any:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value))
+    click.echo(json.dumps(value), click.get_current_context().meta.get("json_stream"))

@@ -1,23 +1,21 @@
 """`plugins`: list, describe, make and check them."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
+from hillclimb.cli.options import json_option, print_json
 from hillclimb.errors import ConfigError
-from hillclimb.views.text import printable
+from hillclimb.views.text import columns, printable
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 plugin_id = click.argument("plugin_id", metavar="ID")
 checkable = click.Choice(["selector", "feature"], case_sensitive=False)
 
 
 @click.group(invoke_without_command=True)
-@as_json
+@json_option
 @click.pass_context
 def plugins(context: click.Context, as_json: bool) -> None:
     """List, describe, make and check plugins. Without a command, list the installed ones."""
@@ -28,20 +26,19 @@ def plugins(context: click.Context, as_json: bool) -> None:
 
     rows = listing()
     if as_json:
-        _print_json(rows)
+        print_json(rows)
         return
-    columns = ("kind", "id", "distribution", "version")
-    table = [{column: column for column in columns}, *rows]
-    widths = {column: max(len(str(row[column])) for row in table) for column in columns}
-    for row in table:
-        cells = [str(row[column]).ljust(widths[column]) for column in columns]
-        error = f"error: {error_text}" if (error_text := row.get("error")) else ""
-        _print("  ".join([*cells, error]).rstrip())
+    names = ["kind", "id", "distribution", "version"]
+    table = [
+        [*(str(row[name]) for name in names), f"error: {row['error']}" if row["error"] else ""]
+        for row in rows
+    ]
+    _print(columns([[*names, ""], *table]))
 
 
 @plugins.command()
 @plugin_id
-@as_json
+@json_option
 def show(plugin_id: str, as_json: bool) -> None:
     """Show a plugin's description and its settings, with defaults."""
     from hillclimb.authoring import catalogue, describe
@@ -65,7 +62,7 @@ def show(plugin_id: str, as_json: bool) -> None:
             "" if every else "It has no settings.",
         ]
     if as_json:
-        _print_json(records[0] if len(records) == 1 else records)
+        print_json(records[0] if len(records) == 1 else records)
     else:
         _print("\n\n".join(filter(None, pages)))
 
@@ -96,7 +93,7 @@ def new(plugin_id: str, kind: str | None, origin: str | None, folder: Path | Non
 @plugin_id
 @click.option("--kind", type=checkable, help="If a selector and a feature share the id.")
 @click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="One of its settings.")
-@as_json
+@json_option
 def check(plugin_id: str, kind: str | None, settings: tuple[str, ...], as_json: bool) -> None:
     """Run the conformance suite on a selector or a feature. Exit status 1 names a broken rule."""
     from hillclimb import testing
@@ -112,7 +109,7 @@ def check(plugin_id: str, kind: str | None, settings: tuple[str, ...], as_json: 
         params |= Document.of(own_key, parse(value, f"--set {key}")[0])
     report = testing.check(plugin_id, params.data, kind=kind)
     if as_json:
-        _print_json(report.as_dict())
+        print_json(report.as_dict())
     else:
         _print(str(report))
     sys.exit(0 if report.passed else 1)
@@ -120,7 +117,3 @@ def check(plugin_id: str, kind: str | None, settings: tuple[str, ...], as_json: 
 
 def _print(text: str) -> None:
     click.echo(printable(text))
-
-
-def _print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))

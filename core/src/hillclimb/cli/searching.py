@@ -46,9 +46,15 @@ def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> No
 @click.argument("run", type=FOLDER)
 @search_options
 @click.option("--problem", metavar="DIR", help="Where the problem is now, if it has moved.")
+@click.option("--accept-changes", is_flag=True, help="Go on though the problem's files changed.")
 @click.option("--run-dir", type=FOLDER, hidden=True)
 def resume(
-    run: Path, problem: str | None, run_dir: Path | None, as_json: bool, **options: Any
+    run: Path,
+    problem: str | None,
+    accept_changes: bool,
+    run_dir: Path | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Go on with RUN, with other settings if you like. A budget given here is the new total."""
     from hillclimb.cli.comparing import run_comparison
@@ -62,7 +68,10 @@ def resume(
         options["as_json"] = as_json
         run_comparison(problem or comparison.problem, selectors, seeds, run, options)
     else:
-        _search(launch.resume(run, given_settings(options), problem), as_json)
+        _search(
+            launch.resume(run, given_settings(options), problem, accept_changes=accept_changes),
+            as_json,
+        )
 
 
 def _search(runner: Runner, as_json: bool) -> None:

@@ -1,8 +1,10 @@
 """The lines of `journal.jsonl`. A change that an older reader would misread is a new FORMAT."""
 
+from math import inf
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 FORMAT = 1
 
@@ -40,6 +42,11 @@ class Limit(Record, frozen=True):
     attempts: Annotated[int, Meta(gt=0)] | None = None
     seconds: Annotated[float, Meta(gt=0)] | None = None
     cost_usd: Annotated[float, Meta(gt=0)] | None = None
+
+    def exceeds(self, other: "Limit") -> bool:
+        """Whether any of its totals is the larger."""
+        totals = zip(astuple(self), astuple(other), strict=True)
+        return any((own or inf) > (theirs or inf) for own, theirs in totals)
 
 
 class Step(Record, frozen=True):
@@ -141,7 +148,7 @@ class Written(Event, frozen=True):
 
 
 class Spent(Event, frozen=True):
-    """An agent call was cut short, and the step is still open."""
+    """What an agent call cost that yielded nothing, because it was cut short or lost."""
 
     candidate_id: str
     usage: Usage

@@ -1,6 +1,5 @@
 """What counts as a score or a metric."""
 
-from collections.abc import Mapping
 from math import isfinite
 from typing import Any
 
@@ -17,10 +16,13 @@ def finite(value: Any) -> float | None:
         return None
 
 
-def finite_values(values: Mapping[Any, Any] | None) -> dict[str, float]:
-    """The entries that are finite numbers."""
+def finite_values(values: Any) -> dict[str, float]:
+    """The entries that are finite numbers. Those of a list are named by their place."""
+    entries = (
+        values.items() if hasattr(values, "items") else enumerate(() if values is None else values)
+    )
     return {
         wellformed(str(name)): number
-        for name, value in (values or {}).items()
+        for name, value in entries
         if (number := finite(value)) is not None
     }

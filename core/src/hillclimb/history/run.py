@@ -1,10 +1,9 @@
 """Everything that a run's events add up to."""
 
 from collections.abc import Callable
-from math import inf
 from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
@@ -70,11 +69,12 @@ class Run:
                 self._begin(event.step)
                 self._finish(event.step.candidate_id, event.code, event.outcome, event.seconds)
                 self.baseline = self.baseline or self.index.all[-1]
-            case events.Spent():
+            case events.Spent() if event.candidate_id in self.open_steps:
                 self._spend(event.candidate_id, event.usage)
+            case events.Spent():  # a finished candidate never changes
+                self.usage += event.usage
             case events.Configured():
-                totals = zip(astuple(event.limit), astuple(self.limit), strict=True)
-                if any((new or inf) > (old or inf) for new, old in totals):
+                if event.limit.exceeds(self.limit):
                     self.combinations = 0
                 self.config, self.limit = event.config, event.limit
             case events.Assessed():

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from weakref import finalize
+from weakref import WeakSet, finalize
 
 import msgspec
 
@@ -151,6 +151,7 @@ class Writer(Reader):
         self._path = Path(run_dir).absolute() / JOURNAL
         self._output = _open(self._path, os.O_RDWR | os.O_APPEND | (os.O_CREAT if opening else 0))
         self._unlock = finalize(self, os.close, self._output)
+        _writers.add(self)
         try:
             self._lock()
             if opening:
@@ -169,10 +170,20 @@ class Writer(Reader):
         if not self._unlock.alive:
             raise JournalError("This search is closed. Go on with Search.open(run_dir).")
         lines = [_encoder.encode(event) + b"\n" for event in batch]
-        self._write(b"".join(lines), sync=sync)
-        for event, line in zip(batch, lines, strict=True):
-            self._take(event, len(line))
-            self._end += len(line)
+        start, applying = self._end, False
+        try:
+            self._write(b"".join(lines), sync=sync)
+            applying = True
+            for event, line in zip(batch, lines, strict=True):
+                self._take(event, len(line))
+                self._end += len(line)
+        except BaseException:  # a full disk, or Ctrl-C: the file and the run must not part ways
+            if applying:
+                self.close()
+            else:
+                with suppress(OSError):
+                    os.ftruncate(self._output, start)
+            raise
 
     def close(self) -> None:
         self._unlock()
@@ -194,7 +205,6 @@ class Writer(Reader):
                     f"or Search.open), or choose another folder."
                 )
         os.ftruncate(self._output, 0)
-        self._end = 0
         self._write(_encoder.encode_lines(opening), sync=True)
         folder = os.open(self._path.parent, os.O_RDONLY)
         os.fsync(folder)  # or a power cut could lose the file's name
@@ -207,12 +217,19 @@ class Writer(Reader):
             if sync:
                 os.fsync(self._output)
         except OSError as error:
-            with suppress(OSError):
-                os.ftruncate(self._output, self._end)
             raise JournalError(
                 f"Cannot write {self._path}: {error.strerror}. All that was recorded is safe: "
                 f"free some space, then resume."
             ) from None
+
+
+def _drop_inherited_locks() -> None:
+    for writer in _writers:
+        writer.close()
+
+
+_writers: WeakSet[Writer] = WeakSet()
+os.register_at_fork(after_in_child=_drop_inherited_locks)  # or a pool's workers would hold them
 
 
 def _open(path: Path, flags: int) -> int:

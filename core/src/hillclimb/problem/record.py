@@ -1,7 +1,9 @@
 """What a run records of its problem, so that scores from two versions of it are never mixed."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from hillclimb.problem.folder import Problem, load_problem
 # A folder with one of these in it is a run, a comparison or an environment.
 _NOT_THE_PROBLEM = {JOURNAL, COMPARISON, "pyvenv.cfg"}
 _BY_PRODUCTS = {"__pycache__", "openevolve_output"}
+_EDITORS = re.compile(r"\.DS_Store$|\..*\.sw.$|.*~$")
 
 
 def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path]) -> ProblemRecord:
@@ -27,13 +30,15 @@ def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path])
         baseline_score=problem.baseline_score,
         reference_lines=problem.spec.chart_baselines,
         digests={
-            name: _digest(path) for name, path in _files(problem) if path not in settings_files
+            name: _digest(path)
+            for name, path in _files(problem)
+            if path not in settings_files and not _is_our_output(path)
         },
     )
 
 
 def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None) -> Problem:
-    """The run's problem, if it is still as it was."""
+    """The run's problem, wherever it is now."""
     places = [Path(record.source), run_dir / (record.relative_source or "")]
     found = next((str(place) for place in places if place.is_absolute() and place.is_dir()), None)
     source = moved_to or (record.source if record.relative_source is None else found)
@@ -41,7 +46,10 @@ def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None)
         raise ConfigError(
             f"This run's problem is no longer at {record.source}. Say where it is with --problem."
         )
-    problem = load_problem(source)
+    return load_problem(source)
+
+
+def refuse_changes(record: ProblemRecord, problem: Problem) -> None:
     files = dict(_files(problem))
     # A new file beside the verifier is a note or a report; a new one among the data is not.
     inputs = {problem.data_dir, *problem.private, *problem.holdout_inputs} - {problem.folder}
@@ -57,24 +65,38 @@ def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None)
         raise ConfigError(
             f"The problem in {problem.folder} has changed since this run began "
             f"({', '.join(changed[:10])}), so new scores would not compare with the old. Restore "
-            f"it, or start a new run with this one's best (`hillclimb best`) as its baseline."
+            f"it, or start a new run with this one's best (`hillclimb best`) as its baseline. "
+            f"If no score depends on that, resume with --accept-changes."
         )
-    return problem
 
 
 def _files(problem: Problem) -> Iterator[tuple[str, Path]]:
-    roots = {"": problem.folder}
-    if not problem.data_dir.is_relative_to(problem.folder):
-        roots["data/"] = problem.data_dir
-    for prefix, root in roots.items():
-        for parent, folders, names in os.walk(root):
-            if parent != str(root) and not _NOT_THE_PROBLEM.isdisjoint(names):
-                folders.clear()
-                continue
-            folders[:] = sorted(f for f in folders if f[0] != "." and f not in _BY_PRODUCTS)
-            for path in (Path(parent, name) for name in sorted(names)):
-                if path.name[0] != "." and path.suffix not in (".log", ".out"):
-                    yield wellformed(prefix + str(path.relative_to(root))), path
+    """All that scoring may read, by names that stay the same when the problem is moved."""
+    for root in problem.paths():
+        label = Path() if root == problem.folder else Path("..", root.name)
+        for path in _walk(root) if root.is_dir() else [root]:
+            if not (path.parent == problem.folder and _is_a_users_note(path)):
+                yield wellformed(str(label / path.relative_to(root))), path
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        if parent != str(root) and not _NOT_THE_PROBLEM.isdisjoint(names):
+            folders.clear()
+            continue
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _BY_PRODUCTS)
+        yield from (Path(parent, name) for name in sorted(names) if not _EDITORS.match(name))
+
+
+def _is_a_users_note(path: Path) -> bool:
+    return path.name in ("nohup.out", ".env", ".gitignore") or path.suffix in (".log", ".html")
+
+
+def _is_our_output(path: Path) -> bool:
+    """As after `hillclimb run . --json > result.json`."""
+    with suppress(OSError):
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _digest(path: Path | None) -> str:

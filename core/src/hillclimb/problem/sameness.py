@@ -9,15 +9,18 @@ from hillclimb.history.files import Files, as_event, hash_of
 MOST_REMEMBERED = 20_000  # files
 
 # Languages in which white space between tokens means nothing, Python's indentation apart.
-_FREE_FORM = {".py", ".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".rs", ".go", ".java", ".js", ".ts"}
+_FREE_FORM = {".py", ".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".rs", ".go", ".java"}
 # Groups repeat only at an escape, because each repeat holds memory until the match ends.
 _TOKEN = re.compile(
     r"""[ \t]* ( [\w.]+ | [()\[\]{},;] | \n[ \t\n]*
     | \"\"\"[\s\S]*?(?:\"\"\"|\Z) | '''[\s\S]*?(?:'''|\Z) | `[^`]*`?
     | "[^"\\\n]*(?:\\.[^"\\\n]*)*"? | '[^'\\\n]*(?:\\.[^'\\\n]*)*'?
-    | \#[^\n]*[^\s] | \# | [^\w \t\n"'`\#()\[\]{},;.]+ )""",
+    | \#[^\n]*[^\s]
+    | (?:\*\*|//|<<|>>>?|[-+*/%&|^@<>=!:])= | -> | /\* | \*/ | \*\* | // | << | >>>? | \+\+ | --
+    | && | \|\| | :: | => | [^ \t] )""",
     re.VERBOSE,
 )
+_BRACKETS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 
 # By path and hash. Most files of a folder are those of its parent.
 _remembered: dict[tuple[str, str], str] = {}
@@ -39,14 +42,22 @@ def _digest(path: str, text: str) -> str:
 
 def _essence(path: str, text: str) -> list[str | int]:
     suffix = PurePosixPath(path).suffix
-    text = text.replace("\r\n", "\n").rstrip()
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip()
     if suffix not in _FREE_FORM:
-        return list(filter(None, map(str.rstrip, text.split("\n"))))
+        return [line.rstrip() for line in text.split("\n")]
     tokens = _TOKEN.findall("\n" + text)
     if suffix != ".py":
         return [0 if token[0] == "\n" else token for token in tokens]
     depths = {"": 1}
-    return [_depth(depths, token) if token[0] == "\n" else token for token in tokens]
+    essence: list[str | int] = []
+    brackets = 0  # inside any, a line may break anywhere
+    for token in tokens:
+        if token[0] != "\n":
+            brackets += _BRACKETS.get(token, 0)
+            essence.append(token)
+        elif brackets <= 0:
+            essence.append(_depth(depths, token))
+    return essence
 
 
 def _depth(depths: dict[str, int], line_break: str) -> int | str:

@@ -7,14 +7,16 @@ from pathlib import Path
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import Limit
 from hillclimb.history.layout import JOURNAL, Comparison
-from hillclimb.history.store import Writer
+from hillclimb.history.store import Reader, Writer
 from hillclimb.problem.folder import Problem
-from hillclimb.problem.record import recorded_problem
+from hillclimb.problem.record import refuse_changes
 from hillclimb.runner.launch import Plan
 from hillclimb.runner.loop import Runner
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import canonical
+
+_TERMS = ("agent", "agent_params", "climber", "feature_params", "plugins", "remeasure")
 
 
 @dataclass
@@ -46,6 +48,26 @@ class ComparisonPlan:
             self.config.stored(),
         )
 
+        if earlier := Comparison.at(self.folder):
+            self._refuse_other_terms(earlier)
+
+    def _refuse_other_terms(self, earlier: Comparison) -> None:
+        """Runs made on different terms must not be pooled into one verdict."""
+        runs = [
+            Reader(path.parent).run
+            for path in self.folder.glob(f"*/*/{JOURNAL}")
+            if path.stat().st_size
+        ]
+        begun = [run for run in runs if run.attempts > len(run.open_steps)]
+        changed = [key for key in _TERMS if earlier.config.get(key) != self.record.config[key]]
+        if any(run.limit.exceeds(self.limit) for run in begun):
+            changed.append("a lower budget")
+        if begun and changed:
+            raise ConfigError(
+                f"The runs in {self.folder} were made on other terms ({', '.join(changed)}), and "
+                f"would not compare with new ones. Drop the change, or choose another --run-dir."
+            )
+
     def runners(self, settings_files: Sequence[Path]) -> Iterator[Runner]:
         """Seed by seed, so that the pairs are whole whenever it is stopped."""
         self.record.write(self.folder)
@@ -59,7 +81,7 @@ class ComparisonPlan:
                     continue
                 store = Writer(run_dir)
                 if store.run.problem:
-                    recorded_problem(store.run.problem, run_dir, str(self.problem.folder))
+                    refuse_changes(store.run.problem, plan.workshop.problem)
                 yield plan.on(store)
 
     def _plan(self, selector: str, seed: int, run_dir: Path) -> Plan:

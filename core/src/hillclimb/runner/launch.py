@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Collection
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from hillclimb.attempt.executor import Executor, Local
@@ -14,7 +13,7 @@ from hillclimb.history.events import FORMAT, Configured, Limit, Started
 from hillclimb.history.layout import COMPARISON, JOURNAL, RunFolder
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem, check_same_scoring
-from hillclimb.problem.record import record_of, recorded_problem
+from hillclimb.problem.record import record_of, recorded_problem, refuse_changes
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
 from hillclimb.selection.chooser import Chooser
@@ -80,6 +79,8 @@ def resume(
     given: Document,
     problem_moved_to: str | None = None,
     selector: type[SelectorPolicy] | None = None,
+    *,
+    accept_changes: bool = False,
 ) -> Runner:
     store = Writer(run_dir)
     try:
@@ -90,6 +91,10 @@ def resume(
             )
         config = Config.resolve(given, store.run.config)
         problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to)
+        if not accept_changes:
+            refuse_changes(
+                store.run.problem, problem.overridden(store.run.config.get("problem", {}))
+            )
         return Plan(problem, config, run_dir, selector).on(store)
     except BaseException:
         store.close()
@@ -108,7 +113,6 @@ def _runs_near(run_dir: Path, problem: Problem) -> list[Path]:
 
 
 def new_run_dir(name: str) -> Path:
-    """A folder under `runs` that does not exist yet."""
-    stem = re.sub(r"[^\w-]+", "-", name)[:60] + f"-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (Path(RUNS, stem if number == 1 else f"{stem}-{number}") for number in count(1))
-    return next(path for path in paths if not path.exists())
+    """A name under `runs` that no other search takes, even one started in the same second."""
+    stem = re.sub(r"[^\w-]+", "-", name)[:60]
+    return Path(RUNS, f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")

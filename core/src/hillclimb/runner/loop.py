@@ -15,7 +15,7 @@ from hillclimb.attempt.verifier import Split
 from hillclimb.errors import BaselineError, HillclimbError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import NO_USAGE, Spent, Step, Stopped, Usage
-from hillclimb.history.files import Files, wellformed, write_files
+from hillclimb.history.files import wellformed, write_files
 from hillclimb.history.layout import RunFolder
 from hillclimb.problem.blocks import edit_outside_blocks
 from hillclimb.problem.sameness import fingerprint
@@ -37,6 +37,7 @@ class Runner:
         self._executor = executor
         self._jobs = InFlight(executor)
         self._calls = 0
+        self._unpriced_losses: list[str] = []
         self._failed_calls: list[str] = []  # since the last that worked
         self._on_finish: Callable[[Candidate], None] = lambda candidate: None
 
@@ -131,13 +132,17 @@ class Runner:
                 self._failed_calls.clear()
                 self.search.save(step, writing.files, writing.usage, fingerprint(writing.files))
                 self._score(step)
+            while self._unpriced_losses and (price := self._run.dearest_call) is not None:
+                self.search.note(Spent(self._unpriced_losses.pop(), Usage(price)))
         finally:
             self._keep_texts(step.candidate_id, writing)
 
     def _call_lost(self, step: Step) -> None:
         error = "Its worker died during the agent's call, which is not repeated."
-        if self._run.dearest_call:
-            error += " It is charged as much as the dearest call so far."
+        if self.workshop.agent.paid:
+            error += " It is charged as much as the dearest call, once one has a price."
+            if self._run.dearest_call is None:
+                self._unpriced_losses.append(step.candidate_id)
         self._tell(step, error=error, abandoned=True, usage=Usage(self._run.dearest_call))
 
     def _score(self, step: Step) -> None:
@@ -207,7 +212,7 @@ class Runner:
             if reason != self._run.stopped:
                 self.search.note(Stopped(reason))
             if best := self.search.best:
-                self._copy_best(best.candidate_id, best.files)
+                self._copy_best(best)
             else:
                 write_files(self.folder.best, self.workshop.problem.sample_files())
         finally:
@@ -218,7 +223,7 @@ class Runner:
     def _agent_is_broken(self) -> HillclimbError:
         return HillclimbError(
             f"The agent's last {len(self._failed_calls)} calls all failed. "
-            f"{self._failed_calls[-1]}\nCure that, and resume."
+            f"{self._failed_calls[-1]}\nCure that, and resume, with a larger budget if need be."
         )
 
     def _keep_texts(self, candidate_id: str, writing: Writing) -> None:
@@ -234,8 +239,11 @@ class Runner:
             self.folder.outputs(candidate_id).mkdir(parents=True, exist_ok=True)
             (self.folder.outputs(candidate_id) / name).write_bytes(content)
 
-    def _copy_best(self, candidate_id: str, files: Files) -> None:
-        remove(self.folder.best)
-        if self.folder.outputs(candidate_id).is_dir():
-            shutil.copytree(self.folder.outputs(candidate_id), self.folder.best)
-        write_files(self.folder.best, files)
+    def _copy_best(self, best: Candidate) -> None:
+        """Replaces the copy of an earlier best, and nothing else that is there."""
+        earlier = (c for c in self._run.journal.scored_candidates() if c.promoted)
+        for path in {path for candidate in earlier for path in candidate.files}:
+            remove(self.folder.best / path)
+        if (outputs := self.folder.outputs(best.candidate_id)).is_dir():
+            shutil.copytree(outputs, self.folder.best, dirs_exist_ok=True)
+        write_files(self.folder.best, best.files)

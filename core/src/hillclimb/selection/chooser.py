@@ -186,7 +186,6 @@ def _instance(plugin_id: str, plugin: object) -> object:
 
 _encoder = msgspec.json.Encoder(
     enc_hook=lambda value: dict(value) if isinstance(value, Mapping) else value.tolist(),
-    order="deterministic",
 )
 
 

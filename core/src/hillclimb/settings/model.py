@@ -1,10 +1,12 @@
 """The base of every settings model, and its errors in a user's words."""
 
 from collections.abc import Mapping
-from inspect import signature
+from inspect import Parameter, signature
+from types import NoneType
 from typing import Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.settings.document import Document, KeyPath, canonical, merged
@@ -26,7 +28,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, data: Any) -> Any:
-        """Forgives letter case and empty sections, but not `true` where a number belongs."""
+        """Forgives letter case and empty keys, but not `true` where a number belongs."""
         if not isinstance(data, Mapping):
             return {} if data is None else data
         fields = cls.model_fields
@@ -35,12 +37,17 @@ class Settings(BaseModel):
         for key, value in data.items():
             name = key if key in fields else names.get(canonical(key), str(key))
             if name in fields:
-                if value is None and fields[name].default_factory:
+                if value is None and not _takes_none(fields[name]):
                     continue
                 if isinstance(value, bool) and _is_numeric(fields[name].annotation):
                     value = str(value).lower()
             clean[name] = merged(clean.get(name), value)
         return clean
+
+
+def _takes_none(field: FieldInfo) -> bool:
+    """Otherwise a key with nothing after it keeps its default."""
+    return field.is_required() or field.annotation is Any or NoneType in get_args(field.annotation)
 
 
 def _is_numeric(annotation: Any) -> bool:
@@ -62,7 +69,12 @@ class Configurable:
         """An instance with these settings, whether or not its own `__init__` takes them."""
         plugin = cls.__new__(cls)
         plugin.params = params
-        takes_params = len(signature(cls.__init__).parameters) > 1
+        _, *arguments = signature(cls.__init__).parameters.values()
+        takes_params = (
+            arguments
+            and (arguments[0].name == "params" or arguments[0].default is Parameter.empty)
+            and arguments[0].kind not in (Parameter.VAR_KEYWORD, Parameter.KEYWORD_ONLY)
+        )
         cls.__init__(plugin, *([params] if takes_params else []))
         return plugin
 

@@ -9,7 +9,7 @@ from hillclimb.history.run import Run
 from hillclimb.history.statistics import interval
 from hillclimb.history.store import Reader
 from hillclimb.views.summary import summary
-from hillclimb.views.text import number, printable
+from hillclimb.views.text import columns, number, printable
 
 UNCLEAR = "no clear difference"
 FEWEST_SEEDS = 3  # two differences are too often equal by chance, which looks like certainty
@@ -52,10 +52,9 @@ def describe(figures: dict[str, Any]) -> str:
                 row["verdict"],
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
     direction = "Higher" if figures["higher_is_better"] else "Lower"
-    lines += [
+    lines = [
+        columns(table),
         "",
         f"{direction} is better. Attempts to match: the median needed to reach {reference}'s final "
         f"score on the same seed.",
