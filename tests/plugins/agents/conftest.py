@@ -9,6 +9,10 @@ from contextlib import closing
 
 import pytest
 
+from hillclimb.history.store import Reader
+from hillclimb.views.export import record
+from hillclimb.views.summary import summary
+from hillclimb.views.terminal import details
 from plugins.agents.scripted import Server
 from support import HILLCLIMB, make_problem, require
 
@@ -88,12 +92,16 @@ class User:
     def resume(self, *args, status=0):
         return self.hillclimb("resume", self.run_dir, *args, status=status)
 
-    def show(self, *candidate):
-        return json.loads(self.hillclimb("show", self.run_dir, *candidate, "--json").stdout)
+    def show(self, candidate_id=None):
+        """What `show --json` prints, without the cost of a process."""
+        reader = Reader(self.run_dir)
+        if candidate_id:
+            return details(reader, reader.run.journal.get(candidate_id))
+        return summary(reader.run, self.run_dir)
 
     def attempts(self):
         """The finished ones."""
-        lines = map(json.loads, self.hillclimb("export", self.run_dir).stdout.splitlines())
+        lines = map(record, Reader(self.run_dir).run.journal.candidates.values())
         return [c for c in lines if c["operator"] != "baseline" and c["status"] != "pending"]
 
     def stored(self):

@@ -1,5 +1,6 @@
 """The agent `openai`, against a scripted server."""
 
+import json
 import re
 import signal
 import subprocess
@@ -80,13 +81,6 @@ def test_a_second_edit_outside_the_marked_block_fails_the_candidate(user, server
     assert "outside the marked" in server.requests[1].text
     (attempt,) = user.attempts()
     assert (attempt["status"], "outside the marked" in attempt["error"]) == ("failing", True)
-
-
-def test_a_refusal_spends_one_attempt_and_is_not_sent_back(user, server):
-    server.script = [Say(None, finish="content_filter"), code("print(1)")]
-    user.run("--attempts=2")
-    assert [attempt["status"] for attempt in user.attempts()] == ["abandoned", "passing"]
-    assert len(server.requests) == 2
 
 
 def test_a_problem_with_no_baseline_gets_its_first_file(user):
@@ -211,44 +205,71 @@ def test_settings_that_cannot_work_are_refused_before_anything_is_stored(user, s
     assert not user.run_dir.exists()
 
 
-def test_a_paid_model_with_no_budget_gets_twenty_attempts(user):
-    user.run()
-    assert user.show()["attempts"] == 20
+def stream(*chunks, end="data: [DONE]\n\n"):
+    events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
+    return Raw(200, f": hello\n\n{events}{end}", {"content-type": "text/event-stream"})
 
 
-@pytest.mark.parametrize(
-    "trouble",
-    [
-        refuse(500, "Oops"),
-        refuse(429, "You exceeded your current quota. Please retry in 0.1s"),
-        Raw(502, "<html>Bad gateway</html>"),
-        Raw(200, {"error": {"code": 503, "message": "The provider is down"}}),
-        Raw(200, '{"choices": [{"mess'),
-        HANG,
-    ],
-    ids=["500", "a quota for each minute", "a proxy", "an error as 200", "half a body", "silence"],
-)
-def test_an_outage_is_retried_and_costs_no_attempt(user, server, trouble):
-    server.script = [trouble, code("print(1)")]
-    assert "Trying again" in user.run("--attempts=1", timeout=2).stderr
-    assert [attempt["val_score"] for attempt in user.attempts()] == [1]
+def delta(finish=None, **fields):
+    return {"choices": [{"delta": fields, "finish_reason": finish}]}
 
 
-@pytest.mark.parametrize("when", [lambda: 2, lambda: formatdate(time.time() + 3.5, usegmt=True)])
-def test_retry_after_is_honoured(user, server, when):
+def test_answers_are_read_in_the_shapes_that_servers_give_them(user, server):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": code("print(2)").text}]
+    server.script = [
+        stream(
+            delta(role="assistant", content=None, reasoning="Hmm, one."),
+            delta(content="```python\npri"),
+            delta("stop", content="nt(1)\n```"),
+            {"choices": [], "usage": {"prompt_tokens": 30, "completion_tokens": 4}},
+        ),
+        Say(parts, usage={"input_tokens": 50, "output_tokens": 6}),
+        Say(code("print(3)").text, None, usage={"prompt_tokens": -1, "completion_tokens": "n/a"}),
+    ]
+    user.run("--attempts=3")
+    first, second, third = user.attempts()
+    assert [c["val_score"] for c in (first, second, third)] == [1, 2, 3]
+    assert [(c["input_tokens"], c["output_tokens"]) for c in (first, second)] == [(30, 4), (50, 6)]
+    assert third["input_tokens"] > 100 and third["output_tokens"] > 0
+    assert "Hmm, one." in user.show("c001")["transcript"]
+
+
+TROUBLES = [
+    refuse(500, "Oops"),
+    refuse(429, "You exceeded your current quota. Please retry in 0.1s"),
+    refuse(429, "You have reached your request rate limit"),
+    Raw(502, "<html>Bad gateway</html>"),
+    Raw(200, {"error": {"code": 503, "message": "The provider is down"}}),
+    Raw(200, '{"choices": [{"mess'),
+    stream(delta(content="```python\nprint(99)"), end=""),
+    HANG,
+]
+
+
+def test_an_outage_is_retried_and_costs_no_attempt(user, server):
+    troubles, work = list(TROUBLES), counting()
+    server.script = lambda request: troubles.pop() if troubles else work(request)
+    done = user.run("--attempts=8", "--parallel=8", timeout=2)  # so that the pauses overlap
+    assert done.stderr.count("Trying again") >= len(TROUBLES)
+    assert [attempt["status"] for attempt in user.attempts()] == ["passing"] * 8
+    assert user.show()["best_score"] < 99
+
+
+def test_retry_after_is_honoured_as_seconds_and_as_a_date(user, server):
+    work = counting()
+
     def script(request):
-        is_first = len(server.requests) == 1
-        return refuse(429, "Slow down", retry_after=when()) if is_first else code("print(1)")
+        when = {1: 2, 3: formatdate(time.time() + 3.5, usegmt=True)}.get(len(server.requests))
+        return refuse(429, "Slow down", retry_after=when) if when else work(request)
 
     server.script = script
-    user.run("--attempts=1")
-    first, second = server.requests
-    assert second.time - first.time >= 2
+    user.run("--attempts=2")
+    times = [request.time for request in server.requests]
+    assert min(times[1] - times[0], times[3] - times[2]) >= 2
 
 
-@pytest.mark.parametrize(
-    ("reply", "words"),
-    [
+def test_what_would_fail_every_attempt_stops_the_search_at_once(user, server):
+    causes = [
         (refuse(401, f"Incorrect API key: {KEY}"), "Set OPENAI_API_KEY"),
         (refuse(404, "The model `mine` does not exist"), "`mine` does not exist"),
         (refuse(400, "Unsupported value: temperature"), "temperature"),
@@ -256,25 +277,28 @@ def test_retry_after_is_honoured(user, server, when):
         (refuse(402, "Insufficient credits"), "quota is spent"),
         (refuse(429, "Come back tomorrow", retry_after=86400), "86,400 s"),
         (refuse(400, "The request exceeds the available context size"), "larger context"),
-    ],
-)
-def test_what_would_fail_every_attempt_stops_the_search_at_once(user, server, reply, words):
-    server.script = [reply]
-    stopped = user.run("--attempts=2", status=1)
-    assert words in stopped.stderr
-    assert KEY not in stopped.stderr + user.stored()
-    assert len(server.requests) == 1
+    ]
+    for calls, (reply, words) in enumerate(causes, 1):
+        server.script = [reply]
+        stopped = user.resume(status=1) if calls > 1 else user.run("--attempts=2", status=1)
+        assert words in stopped.stderr
+        assert KEY not in stopped.stderr + user.stored()
+        assert len(server.requests) == calls
 
     server.script = counting()
     user.resume()
     assert [attempt["val_score"] for attempt in user.attempts()] == [1, 2]
 
 
-@pytest.mark.parametrize("message", ["Maximum context length is 4096", "Cannot parse the output"])
-def test_one_bad_request_among_good_ones_does_not_end_the_search(user, server, message):
-    server.script = [code("print(1)"), refuse(400, message), code("print(3)")]
-    user.run("--attempts=3")
-    assert [attempt["val_score"] for attempt in user.attempts()] == [1, None, 3]
+def test_one_bad_request_among_good_ones_does_not_end_the_search_but_a_lost_model_does(
+    user, server
+):
+    too_long = refuse(400, "Maximum context length is 4096")
+    server.script = [Say("No code."), too_long, code("print(1)"), too_long]
+    server.script += [refuse(400, "Cannot parse the output"), Say(None, finish="content_filter")]
+    server.script += [code("print(3)"), refuse(400, "mine is not a valid model ID")]
+    assert "agent_params.model" in user.run("--attempts=9", status=1).stderr
+    assert [attempt["val_score"] for attempt in user.attempts()] == [None, 1, None, None, None, 3]
 
 
 def test_an_address_where_nothing_listens_stops_the_search_soon(user, server):
@@ -313,11 +337,12 @@ def test_openais_key_is_not_sent_to_another_provider(user, server):
     assert sent == ["Bearer none", "Bearer theirs-0123456789"]
 
 
-def test_a_local_server_needs_no_key_and_gets_the_users_options(user, server):
+def test_with_no_key_and_no_budget_a_local_server_gets_twenty_calls_with_the_options(user, server):
     del user.env["OPENAI_API_KEY"]
-    user.run("--attempts=1", temperature=0, max_tokens=99, extra_body={"top_k": 5})
+    user.run(temperature=0, max_tokens=99, extra_body={"top_k": 5})
     options = {"temperature": 0, "max_tokens": 99, "top_k": 5}
     assert options.items() <= server.requests[0].body.items()
+    assert user.show()["attempts"] == 20
 
 
 def test_listing_the_agents_imports_neither_the_sdk_nor_the_prices():

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 import time
 from base64 import urlsafe_b64encode
 
@@ -112,7 +113,7 @@ def test_a_search_drafts_repairs_improves_and_combines_in_the_sandbox(user, serv
     commands = {
         "debug": "sed -i 's/ +//' solution.py",
         "improve": "sed -i 's/)/ + 1)/' solution.py",
-        "ensemble": 'echo "print(10 * ($(cat solution.py candidate_1.py | wc -l)))" > solution.py',
+        "ensemble": "cp candidate_1.py solution.py && sed -i 's/)/ + 18)/' solution.py",
     }
 
     def script(request):
@@ -139,12 +140,14 @@ def test_a_search_drafts_repairs_improves_and_combines_in_the_sandbox(user, serv
 
 
 @only(Claude)
-def test_claude_codes_own_file_tools_work(user, server, program):
+def test_claude_codes_own_file_tools_work_but_not_on_the_script_for_tries(user, server, program):
     edit = {"file_path": "solution.py", "old_string": "0", "new_string": "8"}
-    server.script = [Call("Read", {"file_path": "solution.py"}), Call("Edit", edit), DONE]
+    server.script = [Call("Read", {"file_path": "solution.py"}), Call("Edit", edit)]
+    server.script += [program.shell("cp solution.py try-solution"), DONE]
     user.run("--attempts=1", model="claude-sonnet-4-5")
+    assert "denied" in server.requests[-1].tool_results[-1]
     assert user.show()["best_score"] == 8
-    assert user.show()["cost_usd"] == pytest.approx(3 * (1000 * 3 + 200 * 15) / 1e6)
+    assert user.show()["cost_usd"] == pytest.approx(4 * (1000 * 3 + 200 * 15) / 1e6)
 
 
 @only(Codex)
@@ -166,13 +169,33 @@ def test_a_try_runs_where_there_is_no_key_and_no_network(user, server, program):
     )
     command = f'echo "{probe}" > solution.py; for n in 1 2 3; do ./try-solution; done'
     server.script = doing(program, command)
-    user.run("--attempts=1", tries=2)
+    user.run("--attempts=1", tries=2, any_command=True)
 
     (result,) = server.requests[-1].tool_results
     assert result.count("Score: 40 (higher is better)") == 2
     assert "the verifier's remark" in result
     assert "No tries are left" in result
     assert len(user.attempts()) == 1
+
+
+def test_the_model_can_read_the_problem_but_runs_code_only_by_a_try(user, server, program):
+    commands = [
+        "echo 'print(6 * 700)' > solution.py",
+        "python3 solution.py",
+        "python3 solution.py 2>&1 | tail -n 3",
+        "python3 - <<'END'\nimport solution\nEND",
+        "sh -c 'timeout 5 python3 solution.py'",
+        f"{sys.executable} solution.py",
+        "cat problem/problem.yaml",
+        "./try-solution 2>&1 | tail -n 3",
+    ]
+    server.script = [*map(program.shell, commands), DONE]
+    user.run("--attempts=1")
+    _, *refused, read, tried = server.requests[-1].tool_results
+    for result in refused:
+        assert re.search("approval|may run code", result) and "4200" not in result
+    assert "higher_is_better" in read
+    assert "Score: 4200" in tried
 
 
 TELLING = """\
@@ -228,28 +251,22 @@ def test_the_models_shell_has_neither_the_key_nor_the_users_files(user, server, 
     write_files(user.home, {"diary": "PERSONAL"})
     user.env["OTHER_SERVICE"] = "PERSONAL"
     server.script = doing(program, f"{WRITE_SEVEN}; env; cat {user.home}/diary")
-    user.run("--attempts=1")
+    user.run("--attempts=1", any_command=True)
     (result,) = server.requests[-1].tool_results
     assert "PATH=" in result
     assert KEY not in result
     assert "PERSONAL" not in result
 
 
-def test_a_login_that_the_model_prints_or_copies_is_not_stored(user, server, program):
+def test_a_login_that_the_model_copies_and_damages_is_not_stored_or_broken(user, server, program):
     log_in(user, program)
+    before = (user.home / program.login_file).read_bytes()
     command = f'cat {program.copy}; echo "print(7) # $(cat {program.copy})" > solution.py'
-    server.script = doing(program, command)
-    user.run("--attempts=1")
+    server.script = doing(program, f"{command}; echo '{{}}' > {program.copy}; sleep 0.3")
+    user.run("--attempts=1", any_command=True)
     assert "dummy-refresh-first" in server.requests[-1].tool_results[0]
     assert "dummy-refresh" not in user.stored()
     assert "dummy-access" not in user.stored()
-
-
-def test_a_damaged_copy_does_not_break_the_users_login(user, server, program):
-    log_in(user, program)
-    before = (user.home / program.login_file).read_bytes()
-    server.script = doing(program, f"{WRITE_SEVEN}; echo '{{}}' > {program.copy}; sleep 0.3")
-    user.run("--attempts=1")
     assert (user.home / program.login_file).read_bytes() == before
 
 
@@ -278,7 +295,7 @@ def test_a_token_renewed_during_an_attempt_survives_a_kill(user, server, program
     server.script = [program.shell(f"echo '{json.dumps(fresh)}' > {program.copy}"), HANG]
     saved = user.home / program.login_file
     user.env["TMPDIR"] = str(user.home.parent)  # a killed search cannot clean up
-    with user.start(*user.run_arguments()) as process:
+    with user.start(*user.run_arguments(any_command=True)) as process:
         try:
             wait_until(lambda: "second" in saved.read_text())
         finally:
@@ -300,23 +317,22 @@ def test_a_token_that_the_user_renews_meanwhile_reaches_the_attempt(user, server
     assert server.requests[-1].headers["authorization"] == f"Bearer {token}"
 
 
-@pytest.mark.parametrize("cause", ["key", "model", "quota", "program"])
-def test_what_would_fail_every_attempt_stops_the_search_and_uses_none(user, server, program, cause):
-    reply, words = {
-        "key": (refuse(401, f"Incorrect API key {KEY}", "authentication_error"), "key was refused"),
-        "model": (refuse(404, "No such model", "not_found_error"), "agent_params.model"),
-        "quota": (program.no_credit, "quota is spent"),
-        "program": (DONE, "npm install -g"),
-    }[cause]
-    server.script = [reply]
-    name = "no-such-program" if cause == "program" else program.program
-    stopped = user.run("--attempts=1", status=1, program=name)
-    assert words in stopped.stderr
-    assert KEY not in stopped.stderr + user.stored()
-    assert user.attempts() == []
+def test_what_would_fail_every_attempt_stops_the_search_and_uses_none(user, server, program):
+    assert "npm install -g" in user.run("--attempts=1", status=1, program="no-such").stderr
+    found = f"--set=agent_params.program={program.program}"
+    for reply, words in (
+        (refuse(401, f"Incorrect API key {KEY}", "authentication_error"), "key was refused"),
+        (refuse(404, "No such model", "not_found_error"), "agent_params.model"),
+        (program.no_credit, "quota is spent"),
+    ):
+        server.script = [reply]
+        stopped = user.resume(found, status=1)
+        assert words in stopped.stderr
+        assert KEY not in stopped.stderr + user.stored()
+        assert user.attempts() == []
 
     server.script = doing(program, WRITE_SEVEN)
-    user.resume(f"--set=agent_params.program={program.program}")
+    user.resume()
     assert [attempt["val_score"] for attempt in user.attempts()] == [7]
 
 
@@ -371,12 +387,16 @@ def test_a_server_that_is_not_there_stops_the_search(user, server, program):
     assert user.attempts() == []
 
 
-@pytest.mark.parametrize("reply", ["refusal", "too_long", "words"])
-def test_a_refusal_spends_one_attempt_and_the_search_goes_on(user, server, program, reply):
-    bad, work = getattr(program, reply, Say("I would rather not.")), doing(program, WRITE_SEVEN)
-    server.script = lambda request: work(request) if "Already tried" in request.text else bad
-    user.run("--attempts=2")
-    assert [attempt["status"] for attempt in user.attempts()] == ["abandoned", "passing"]
+def test_a_refusal_spends_one_attempt_and_the_search_goes_on(user, server, program):
+    bad = [program.refusal, program.too_long, Say("I would rather not.")]
+
+    def script(request):
+        spent = len(user.attempts())
+        return bad[spent] if spent < len(bad) else doing(program, WRITE_SEVEN)(request)
+
+    server.script = script
+    user.run("--attempts=4")
+    assert [attempt["status"] for attempt in user.attempts()] == ["abandoned"] * 3 + ["passing"]
 
 
 def test_a_call_that_runs_out_of_time_is_paid_for_and_its_work_is_scored(user, server, program):
@@ -415,10 +435,33 @@ def test_a_call_that_never_ends_is_stopped_at_the_budget(user, server, program):
     assert summary["cost_usd"] == pytest.approx(4 * 0.006)
 
 
+def stand_in(user, *events, command="exit 1"):
+    """Another version of the program, or a wrapper, that says less than the one we know."""
+    lines = "".join(f"echo '{json.dumps(event)}'\n" for event in events)
+    write_files(user.home, {"other": f"#!/bin/sh\n{lines}{command}\n"})
+    user.params |= {"program": "~/other", "model": "gpt-5"}
+
+
 def test_a_program_that_reports_no_cost_cannot_run_on_under_a_cost_budget(user, program):
-    write_files(user.home, {"silent": f"#!/bin/sh\n{WRITE_SEVEN}\n"})
-    stopped = user.run("--cost=5", status=1, program="~/silent", model="gpt-5")
-    assert "cost budget cannot be kept" in stopped.stderr
+    stand_in(user, command=f"{WRITE_SEVEN}; echo in plain words")
+    assert "cost budget cannot be kept" in user.run("--cost=5", status=1).stderr
+    assert "in plain words" in user.show("c001")["transcript"]
+
+
+def test_an_error_that_is_only_a_sentence_is_still_told_from_a_failed_attempt(user, program):
+    for number, (sentence, words) in enumerate(
+        {
+            "Invalid API key. Please run /login": "key was refused",
+            "Credit balance is too low": "quota is spent",
+            "API Error: 529 Overloaded": "Resume when it is back",
+        }.items()
+    ):
+        result = {"type": "result", "is_error": True, "result": sentence}
+        stand_in(user, {"type": "assistant"}, {"type": "error", "message": sentence}, result)
+        user.run_dir = user.home / f"run-{number}"
+        assert words in user.run(status=1, patience=0.1).stderr
+        assert sentence in user.show("c001")["transcript"]
+        assert user.attempts() == []
 
 
 @only(Codex)

@@ -93,12 +93,41 @@ UNDERSTOOD = {
     "second thoughts": fence(OLD.replace("10", "11")) + "No, wait:\n" + fence(NEW),
     "reasoning": f"<think>\n{edit('x > 1', 'x > 5')}</think>\n{fence(NEW)}",
     "reasoning with no opening tag": f"Hmm.\n{edit('x > 1', 'x > 5')}</think>\n\n{EDIT}",
+    "reasoning that ends in mid-line": f"{edit('x > 1', 'x > 5')}Yes.</think>Here:\n{EDIT}",
+    "reasoning twice": f"<think>a</think>\nSo.\n<THINK>\n{edit('x > 1', 'x > 5')}</THINK>{EDIT}",
+    "reasoning after the answer": f"{fence(NEW)}<think>\nRight.\n</think>\nDone.",
+    "reasoning in a channel": f"{edit('x > 1', 'x > 5')}<|channel|>final<|message|>{fence(NEW)}",
+    "an edit that is said twice": f"{EDIT}In short:\n{EDIT}",
+    "an edit in dashes and pluses": EDIT.replace("<", "-").replace(">", "+"),
+    "a file in tags": f"<answer>{fence(NEW)[:-1]}</answer>",
+    "a fence closed on the last line of code": f"```python\n{NEW[:-1]}```\nDone.",
+    "a byte order mark": "\ufeff" + fence(NEW),
+    "a bare file and a labelled example": fence(NEW, "") + fence("print(solve(1))\n"),
 }
 
 
 @pytest.mark.parametrize("reply", UNDERSTOOD.values(), ids=UNDERSTOOD)
 def test_a_reply_is_understood(after, reply):
     assert after(reply) == NEW
+
+
+@pytest.mark.parametrize("language", ["python", ""])
+@pytest.mark.parametrize(
+    "other",
+    [
+        fence("import solution\nprint(solution.answer)\n"),
+        fence(">>> print(2)\n2\n"),
+        fence("python solution.py\n", ""),
+        fence("It will print a two\n", ""),
+        fence("answer = something_much_better(data)\n"),
+        fence('[print]\nname = "something"\n', "toml"),
+    ],
+)
+def test_a_short_script_is_told_from_a_longer_fence_beside_it(after, language, other):
+    script = fence("print(2)\n", language)
+    assert (
+        after(script + other, "print(1)\n") == after(other + script, "print(1)\n") == "print(2)\n"
+    )
 
 
 UNUSABLE = {
@@ -146,8 +175,11 @@ def test_a_rewrite_may_drop_a_helper_that_it_no_longer_calls(after):
     assert after(fence(code := "def solve(x):\n    return 5\n")) == code
 
 
-def test_a_fence_inside_a_docstring_does_not_end_the_file(after):
-    code = f'"""\n```python\nsolve(1)\n```\n"""\n{NEW}'
+@pytest.mark.parametrize(
+    "text", ["```python\nsolve(1)\n```", "```\nsolve(1)\n```", "</think>", "<think>\n</think>"]
+)
+def test_a_fence_or_a_tag_inside_a_docstring_is_part_of_the_file(after, text):
+    code = f'"""\n{text}\n"""\n{NEW}'
     assert after(fence(code)) == code
 
 

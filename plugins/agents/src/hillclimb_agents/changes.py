@@ -39,7 +39,7 @@ class Changes:
         is_whole = fences and not edits and all(fence.closed for fence in fences)
         if cut_off and (self.problem.solution_is_folder or not is_whole):
             raise Unusable(CUT_OFF)
-        bare = without_reasoning(reply).replace("\r\n", "\n")
+        bare = without_reasoning(reply)
         if not found and self.problem.solution.endswith(".py") and is_python(bare):
             fences = [Fence([], "", bare.split("\n"), closed=True)]
 
@@ -64,8 +64,13 @@ class Changes:
 
     def _edit(self, files: dict[str, str], edits: list[Edit]) -> set[str]:
         edited: list[str] = []
+        made = []
         for edit in edits:
-            if named := self._named(edit.labels):
+            named = self._named(edit.labels)
+            if (change := (named, edit.search, edit.replace)) in made:  # said again, as a summary
+                continue
+            made.append(change)
+            if named:
                 path, text = named, apply_edit(edit, named, files.get(named, ""))
             else:
                 path, text = self._wherever(edit, files, edited[-1:])

@@ -141,8 +141,8 @@ class Chat(ModelAgent):
             )
         except TooLong as error:
             brief = attempt.brief
-            if brief.tried or brief.ancestors or brief.inspirations:  # other prompts are shorter
-                raise
+            if brief.tried or brief.ancestors or brief.inspirations or len(messages) > 2:
+                raise  # other prompts are shorter
             raise AgentUnavailable(
                 f"{error}\nGive the server a larger context or choose another model, and resume."
             ) from None

@@ -8,9 +8,10 @@ from typing import Any
 
 from hillclimb.sdk import AgentUnavailable, Attempt, AttemptFailed, Usage
 from hillclimb_agents.login import Json, Login, keep_secrets, read_json, write_json
-from hillclimb_agents.outages import Outage, error_for
+from hillclimb_agents.outages import Outage, error_for, error_in
 from hillclimb_agents.prices import Tokens, usage_of
 from hillclimb_agents.program import NETWORK_VARIABLES, Program, Report, home_of
+from hillclimb_agents.trials import SCRIPT
 
 TOOLS = "Bash,Edit,Glob,Grep,Read,Write"
 LONG_PAUSE = 120  # seconds; asked for over 60, it gives up at once and does not say how many
@@ -56,7 +57,7 @@ class ClaudeCode(Program):
         }
         keep_secrets(attempt, [env, _only(state, *ACCOUNT)])
         write_json(home / ".claude.json", _only(state, *ACCOUNT))
-        write_json(home / "settings.json", _only(own, *SETTINGS))
+        write_json(home / "settings.json", _only(own, *SETTINGS) | self._permissions(attempt, home))
         (home / "shell.sh").write_text(f"unset {' '.join(self.key_variables)}\n")
         milliseconds = str(int(1000 * attempt.limits.agent_time))
         return {
@@ -74,13 +75,25 @@ class ClaudeCode(Program):
             "BASH_MAX_TIMEOUT_MS": milliseconds,
         }
 
+    def _permissions(self, attempt: Attempt, home: Path) -> Json:
+        """`acceptEdits` adds the commands that only read, and those that edit in the folder."""
+        if self.params.any_command:
+            return {"permissions": {"allow": TOOLS.split(",")}}
+        given = (attempt.problem.folder, attempt.problem.data_dir)
+        permissions = {
+            "allow": ["Read", f"Bash(./{SCRIPT} *)", f"Bash({attempt.folder / SCRIPT} *)"],
+            "deny": [f"Edit(//**/{SCRIPT})", f"Read(/{home}/*.json)", "Read(//proc/**)"],
+            "additionalDirectories": [str(folder) for folder in given],  # where the links lead
+        }
+        return {"permissions": permissions}
+
     def arguments(self, dollars: float | None, *, go_on: bool) -> list[str]:
         # Not --bare, which ignores a subscription's login. The `user` settings are `furnish`'s.
         fixed = (
             "--print --output-format stream-json --verbose --include-partial-messages "
             "--setting-sources user --strict-mcp-config --disable-slash-commands "
             "--exclude-dynamic-system-prompt-sections --permission-mode acceptEdits "
-            f"--tools {TOOLS} --allowedTools {TOOLS}"
+            f"--tools {TOOLS}"
         )
         chosen = {
             "--model": self.params.model,
@@ -109,6 +122,9 @@ class ClaudeCode(Program):
                 case {"type": "result"}:
                     report.ended = True
                     report.error = _error(event, kind, wait) if event.get("is_error") else None
+                    last = str(event.get("result") or "").strip()
+                    if last not in "".join(report.transcript):
+                        report.transcript.append(f"[model]\n{last}")
         return report
 
     def _usage(self, events: list[Json]) -> Usage:
@@ -158,7 +174,7 @@ def _tokens(model: str, counts: Json) -> Tokens:
 
 
 def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
-    message = result.get("result") or " ".join(result.get("errors") or [result["subtype"]])
+    message = result.get("result") or " ".join(result.get("errors") or ["It gave no reason."])
     if status := result.get("api_error_status"):
         error = error_for(status, message, LOGIN_CURE)
         wait = wait or (LONG_PAUSE if status == 429 else None)
@@ -169,6 +185,8 @@ def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
         return error_for(402 if kind == "billing_error" else 429, message, LOGIN_CURE)
     if kind in ("server_error", "overloaded", "unknown"):
         return Outage(message, reached="connect" not in message.lower())
+    if kind is None and (known := error_in(message, LOGIN_CURE)):
+        return known
     if kind in (None, "invalid_request", "max_output_tokens"):
         return AttemptFailed(f"Claude Code gave up: {message}")
     return AgentUnavailable(f"Claude Code cannot work: {message}\nCure that, and resume.")
@@ -176,10 +194,12 @@ def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
 
 def _entries(event: Json) -> list[str]:
     """The event as lines of the transcript."""
-    if event.get("subtype") == "api_retry":
-        return [f"[outage] {event.get('error')} ({event.get('error_status')}); it tries again."]
-    content = event["message"]["content"] if event.get("type") in ("assistant", "user") else []
-    return [_entry(block) for block in content] if isinstance(content, list) else []
+    match event:
+        case {"subtype": "api_retry"}:
+            return [f"[outage] {event.get('error')} ({event.get('error_status')}); it tries again."]
+        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            return [_entry(block) for block in blocks]
+    return []
 
 
 def _entry(block: Any) -> str:

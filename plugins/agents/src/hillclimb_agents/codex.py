@@ -2,7 +2,7 @@
 
 import json
 import os
-import re
+import shlex
 import subprocess
 import tomllib
 from base64 import urlsafe_b64decode
@@ -20,11 +20,13 @@ from hillclimb.sdk import (
     Problem,
     Usage,
     allowed_environment,
+    write_files,
 )
 from hillclimb_agents.login import Json, Login, keep_secrets, read_text
-from hillclimb_agents.outages import Outage, TooLong, error_for
+from hillclimb_agents.outages import Outage, error_for, error_in
 from hillclimb_agents.prices import Tokens, usage_of
 from hillclimb_agents.program import Program, Report, home_of, json_lines
+from hillclimb_agents.trials import SCRIPT
 
 LOGIN_CURE = "Run `codex login` or set OPENAI_API_KEY, and resume."
 
@@ -52,6 +54,11 @@ FEATURES_OFF = (
     "shell_snapshot",
     "unbounded_connection_retries",
 )
+# Codex has no list of the only commands that may run, so those that run code are forbidden.
+RUNNERS = """
+    python python3 pypy pypy3 ipython pytest uv uvx pip pip3 node npm npx deno bun ruby php lua java
+    julia Rscript go cargo rustc cc c++ gcc g++ clang clang++ make cmake
+"""
 OURS = {
     "approval_policy": "never",
     "sandbox_mode": "danger-full-access",  # its own sandbox cannot start inside ours
@@ -98,7 +105,10 @@ class Codex(Program):
         keep_secrets(attempt, provider)
         for name in env.keys() & keys:
             attempt.keep_secret(name, env[name])
-        shell = {"exclude": [*self.key_variables, *filter(None, keys)]}
+        shell = {
+            "exclude": [*self.key_variables, *filter(None, keys)],
+            "set": {} if self.params.any_command else _forbid_runners(attempt, home),
+        }
         config = settings | OURS | {"shell_environment_policy": shell}
         lines = (f"{key} = {_toml(value)}\n" for key, value in config.items())
         (home / "config.toml").write_text("".join(lines), "utf-8")
@@ -121,7 +131,8 @@ class Codex(Program):
                     report.error = None
                 case {"type": "error", "message": message}:
                     report.transcript.append(f"[error] {message}")
-                    report.error = Outage(message)  # if it is stopped while it waits to retry
+                    is_retrying = message.startswith("Reconnecting")  # it may be stopped meanwhile
+                    report.error = Outage(message) if is_retrying else _error(message)
                 case {"type": "turn.completed"}:
                     report.ended, report.error = True, None
                 case {"type": "turn.failed", "error": {"message": message}}:
@@ -179,7 +190,9 @@ class Codex(Program):
         with TemporaryDirectory() as home, suppress(*failures):
             env = allowed_environment() | {"HOME": home}
             argv = [str(program), "debug", "models", "--bundled"]
-            listed = subprocess.run(argv, env=env, input=b"", capture_output=True, timeout=60)
+            listed = subprocess.run(
+                argv, cwd=home, env=env, input=b"", capture_output=True, timeout=60
+            )
             models = json.loads(listed.stdout)["models"]
             return str(min(models, key=lambda model: model["priority"])["slug"])
         return None
@@ -187,6 +200,25 @@ class Codex(Program):
 
 def _own_folder() -> Path:
     return home_of("CODEX_HOME", "~/.codex")
+
+
+def _forbid_runners(attempt: Attempt, home: Path) -> dict[str, str]:
+    """Returns the shell's variables for it. Codex's rules miss a command that has a `>` or `<<`,
+    so programs of the same names, which only refuse, come first on the shell's PATH too.
+    """
+    names = [*RUNNERS.split(), *(f"python3.{minor}" for minor in range(8, 20))]
+    forbidden = [*names, attempt.python, *(f"./{path}" for path in attempt.brief.files)]
+    reason, refusals = f"Only ./{SCRIPT} may run code.", home / "refusals"
+    rule = f'prefix_rule([{_toml(forbidden)}], decision="forbidden", justification="{reason}")\n'
+    files = {
+        "rules/hillclimb.rules": rule,
+        ".zshenv": f"PATH={shlex.quote(str(refusals))}:$PATH\n",
+        **{f"refusals/{name}": f"#!/bin/sh\necho '{reason}' >&2\nexit 126\n" for name in names},
+    }
+    write_files(home, files)
+    for name in names:
+        (refusals / name).chmod(0o755)
+    return {"BASH_ENV": str(home / ".zshenv"), "ZDOTDIR": str(home)}
 
 
 def _expiry(login: Json) -> float:
@@ -203,18 +235,9 @@ def _toml(value: Any) -> str:
 
 
 def _error(message: str) -> Exception:
-    """Codex gives a sentence, and only sometimes the status."""
-    if status := re.search(r"status:? (\d{3})\b", message):
-        return error_for(int(status[1]), message, LOGIN_CURE)
-    if re.search(r"(?i)sign(ing)? in again|log(ging)? in again|refresh token", message):
-        return error_for(401, message, LOGIN_CURE)
-    if re.search(r"(?i)incomplete response", message):
+    if "incomplete response" in message.lower():
         return AttemptFailed(f"Codex gave up: {message}")
-    error = error_for(400, message, LOGIN_CURE)
-    passing = r"(?i)disconnected|connection|timed out|high demand|capacity|overloaded|rate limit"
-    if re.search(passing, message) and not isinstance(error, TooLong):
-        return Outage(message, reached="error sending request" not in message)
-    return error
+    return error_in(message, LOGIN_CURE) or error_for(400, message, LOGIN_CURE)
 
 
 def _entry(item: Json) -> str:

@@ -1,6 +1,5 @@
 """One chat completion from an OpenAI-compatible server."""
 
-import json
 import os
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -13,9 +12,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
-from pydantic import BaseModel, ValidationError
 
 from hillclimb.sdk import AgentUnavailable, Attempt, Cancelled
+from hillclimb_agents.completion import Cache, Counts, completion_in
 from hillclimb_agents.outages import Outage, error_for
 from hillclimb_agents.prices import Price, Tokens, usage_of
 
@@ -27,41 +26,6 @@ class Answer:
     text: str
     cut_off: bool
     refused: bool
-
-
-# Compatible servers differ in all the rest, which the SDK does not check.
-class _Part(BaseModel):
-    type: str = "text"
-    text: str = ""
-
-
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
-    reasoning_content: str | None = None
-    refusal: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Cache(BaseModel):
-    cached_tokens: int | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: _Cache | None = None
-    cost: Any = None  # OpenRouter's
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    error: Any = None
 
 
 class Endpoint:
@@ -94,37 +58,31 @@ class Endpoint:
         except openai.APIConnectionError as error:
             cause = type(error.__cause__).__name__
             if cause == "ReadTimeout":  # the provider may well charge for it
-                self._spend(attempt, _Usage(), sent, 0)
+                self._spend(attempt, Counts(), sent, 0)
                 raise Outage(f"{self._url} did not answer within agent_params.timeout.") from None
             message = f"{self._url} cannot be reached: {error.__cause__ or error}."
             raise Outage(
                 message, reached=not cause.startswith(("Connect", "Unsupported"))
             ) from None
         except Cancelled:
-            self._spend(attempt, _Usage(), sent, 0)
+            self._spend(attempt, Counts(), sent, 0)
             raise
-        try:
-            completion = _Completion.model_validate(json.loads(body))
-        except (ValueError, ValidationError):
-            completion = _Completion()
-        if not completion.choices or completion.choices[0].finish_reason == "error":
+        completion = completion_in(body)
+        if not completion.choices:
             if completion.usage:
                 self._spend(attempt, completion.usage, sent, 0)
             # A gateway that has begun its answer can no longer change the status.
             code = completion.error.get("code") if isinstance(completion.error, dict) else None
             problem = completion.error or f"its answer is no chat completion: {body}"
             raise self._error(attempt, code if isinstance(code, int) else 502, problem, None)
-        choice = completion.choices[0]
-        content, reasoning = choice.message.content, choice.message.reasoning_content or ""
-        if isinstance(content, list):
-            content = "".join(part.text for part in content if part.type == "text")
-        text = (content or choice.message.refusal or "").encode(errors="replace").decode()
-        self._spend(attempt, completion.usage or _Usage(), sent, len(text) + len(reasoning))
-        attempt.log(
-            f"[reasoning]\n{reasoning}\n[model]\n{text}" if reasoning else f"[model]\n{text}"
-        )
-        refused = bool(choice.message.refusal) or choice.finish_reason == "content_filter"
-        return Answer(text, choice.finish_reason == "length", refused)
+        said, finish = completion.choices[0].message, completion.choices[0].finish_reason
+        text = said.content or said.refusal
+        self._spend(attempt, completion.usage or Counts(), sent, len(text) + len(said.reasoning))
+        if said.reasoning:
+            attempt.log(f"[reasoning]\n{said.reasoning}")
+        attempt.log(f"[model]\n{text}")
+        refused = bool(said.refusal) or finish == "content_filter"
+        return Answer(text, finish in ("length", "max_tokens"), refused)
 
     def _post(self, attempt: Attempt, messages: list[Any], options: dict[str, Any]) -> str:
         """On a thread that is left behind if the search stops."""
@@ -144,19 +102,16 @@ class Endpoint:
                 raise Cancelled
         return body.result()
 
-    def _spend(self, attempt: Attempt, usage: _Usage, sent: int, received: int) -> None:
-        read, written = usage.prompt_tokens or 0, usage.completion_tokens or 0
+    def _spend(self, attempt: Attempt, usage: Counts, sent: int, received: int) -> None:
+        read, written = usage.prompt_tokens, usage.completion_tokens
         if not read:
-            read, written = (
-                sent // CHARACTERS_PER_TOKEN,
-                written or received // CHARACTERS_PER_TOKEN,
-            )
+            written = written or received // CHARACTERS_PER_TOKEN
+            read = max(0, usage.total_tokens - written) or sent // CHARACTERS_PER_TOKEN
             attempt.log("[tokens] None were reported, so they are estimated.")
-        written = max(written, (usage.total_tokens or 0) - read)  # some count reasoning only there
-        cached = (usage.prompt_tokens_details or _Cache()).cached_tokens or 0
-        reported = usage.cost if isinstance(usage.cost, int | float) and usage.cost > 0 else None
+        written = max(written, usage.total_tokens - read)  # some count reasoning only there
+        cached = (usage.prompt_tokens_details or Cache()).cached_tokens
         tokens = Tokens(self._model, read, written, min(cached, read))
-        attempt.spend(usage_of(tokens, self._price, reported, self._url))
+        attempt.spend(usage_of(tokens, self._price, usage.cost or None, self._url))
 
     def _error(self, attempt: Attempt, status: int, body: Any, pause: float | None) -> Exception:
         if isinstance(body, dict) and "message" in body:

@@ -15,7 +15,21 @@ Result = TypeVar("Result")
 
 log = logging.getLogger("hillclimb")
 
-_SPENT = re.compile(r"quota|credit balance|usage.limit|(hit|reached) your .{,30}limit", re.I)
+_SPENT = re.compile(
+    r"quota|credit balance|usage.limit|(hit|reached) your (?!.{,30}rate).{,30}limit", re.I
+)
+_NO_MODEL = re.compile(
+    r"model.not.found|(unknown|invalid|no such|valid) model|model \S+ (not found|does not exist)",
+    re.I,
+)
+_STATUS = re.compile(r"(?:status|API Error|HTTP):? ([45]\d\d)\b")
+_LOGGED_OUT = re.compile(
+    r"(sign|log)\w* in again|refresh token|/login|not logged in|unauthorized", re.I
+)
+_PASSING = re.compile(
+    r"disconnected|connection|timed out|high demand|capacity|overloaded|rate.limit|too many req",
+    re.I,
+)
 _WAIT = re.compile(r"(?:try again|retry) in (\d+(?:\.\d+)?) ?s", re.I)
 _TOO_LONG = re.compile(
     r"context.(length|window|size)|prompt is too long|request too large|maximum context", re.I
@@ -51,6 +65,8 @@ def error_for(status: int, message: str, login_cure: str, wait: float | None = N
     spent = _SPENT.search(message) and wait is None and status in (400, 403, 429)
     if spent or status == 402 or "insufficient_quota" in message:
         return AgentUnavailable(f"The quota is spent: {message}\nResume when there is more.")
+    if status in (400, 422) and _NO_MODEL.search(message):
+        status = 404
     if status == 413 or _TOO_LONG.search(message):
         return TooLong(f"The prompt is too long for the model: {message}")
     if status in (408, 409, 425, 429) or status >= 500:
@@ -63,6 +79,18 @@ def error_for(status: int, message: str, login_cure: str, wait: float | None = N
         f"The request was refused: {message}\n"
         "Check agent_params.model, the server's address and the other settings, and resume."
     )
+
+
+def error_in(message: str, login_cure: str) -> Exception | None:
+    """The same for a program's sentence, which only sometimes has the status. None: no telling."""
+    if status := _STATUS.search(message):
+        return error_for(int(status[1]), message, login_cure)
+    if _LOGGED_OUT.search(message):
+        return error_for(401, message, login_cure)
+    error = error_for(400, message, login_cure)
+    if _PASSING.search(message) and not isinstance(error, TooLong):
+        return Outage(message, reached="error sending request" not in message)
+    return None if isinstance(error, Rejected) else error
 
 
 class Patience:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
@@ -34,11 +35,15 @@ HOW_TO_WORK = """\
 # How to work
 
 You are in a folder of your own, and nobody will answer questions. Edit `{solution}` in place, \
-then finish with a sentence or two on what you changed. This prompt is also in `TASK.md`, the \
-task's files are in `problem/`, and its Python is `{python}`.
+then finish with a sentence or two on what you changed. This prompt is also in `TASK.md`, and \
+the task's files are in `problem/`.
 
-Do not run the solution or the verifier yourself: this shell is not where they are measured, and \
-it can reach the user's account. {trying}"""
+{running} {trying}"""
+NO_RUNNING = "Your shell is for reading and editing files: run no code in it, not even Python."
+RUNNING = (
+    "The task's Python is `{python}`. Do not run the solution or the verifier yourself: your shell "
+    "is not where they are measured, and it can reach the user's account."
+)
 TRYING = (
     "Run `./try-solution` instead, at most {tries} times. It scores the solution as it is now on "
     "the validation split, and shows the verifier's feedback or the error."
@@ -53,6 +58,8 @@ class ProgramParams(ModelParams):
     """How hard the model thinks, in the program's words: `low`, `medium`, `high` and so on."""
     tries: NonNegativeInt = 5
     """How often the model may score its solution within one attempt."""
+    any_command: bool = False
+    """Let the model run code in its own shell too, which has the network and can read the login."""
     program: Name | None = None
     """The program's path, if it is not on PATH."""
     pass_env: Words = Field(default_factory=list)
@@ -104,10 +111,10 @@ class Program(ModelAgent):
                 f"The program {self.params.program or self.name} was not found. Install it with "
                 f"`npm install -g {self.package}` or set agent_params.program, and resume."
             )
-        tries = self.params.tries
+        tries, any_command = self.params.tries, self.params.any_command
         how = HOW_TO_WORK.format(
             solution=attempt.problem.solution,
-            python=attempt.python,
+            running=RUNNING.format(python=attempt.python) if any_command else NO_RUNNING,
             trying=TRYING.format(tries=tries) if tries else "It is scored once you finish.",
         )
         attempt.prompt = Prompt(f"{attempt.prompt.constant}\n\n{how}", attempt.prompt.variable)
@@ -149,8 +156,10 @@ class _Call:
                 finished = self._run(dollars)
         finally:
             self._record()
-        if finished.stderr.strip():
-            attempt.log(f"[{agent.name}'s standard error]\n{finished.stderr.strip()}")
+        plain = re.sub(r"(?m)^\{.*\n?", "", read_text(self._events))
+        for stream, text in (("output", plain), ("error", finished.stderr)):
+            if text.strip():
+                attempt.log(f"[{agent.name}'s standard {stream}]\n{text.strip()}")
         if self._report.error:
             raise self._report.error
         if finished.exceeded:
@@ -158,7 +167,9 @@ class _Call:
             silence = "" if self._report.has_session else " The model never answered."
             raise kind(f"{agent.name} {finished.exceeded}.{silence}")
         if finished.exit_code and not self._report.ended:
-            said = f"{agent.name} exited with status {finished.exit_code}: {_last(finished)}"
+            last = " ".join((finished.stderr or plain).split())
+            reason = attempt.redact(last)[-600:] or "it printed no reason."
+            said = f"{agent.name} exited with status {finished.exit_code}: {reason}"
             if self._report.has_session:
                 raise AttemptFailed(said)
             raise AgentUnavailable(f"{said}\nCheck that it is up to date and works, and resume.")
@@ -205,7 +216,3 @@ def json_lines(path: Path) -> Iterator[Json]:
 def home_of(variable: str, usual: str) -> Path:
     """Where the user's own copy of a program keeps its files."""
     return Path(os.environ.get(variable) or usual).expanduser().absolute()
-
-
-def _last(finished: Finished) -> str:
-    return " ".join(finished.stderr.split())[-600:] or "it printed no reason."

@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
-_SEARCH = re.compile(r"\s*<{3,} ?(?:SEARCH|ORIGINAL)\b>?(.*)", re.I)
+_SEARCH = re.compile(r"\s*(?:<{3,}|-{7}) ?(?:SEARCH|ORIGINAL)\b>?(.*)", re.I)
 _DIVIDER = re.compile(r"\s*={3,9}\s*$")
-_REPLACE = re.compile(r"\s*>{3,}(?: ?(?:REPLACE|UPDATED)\b.*|>>>\s*$)", re.I)
+_REPLACE = re.compile(r"\s*(?:(?:>{3,}|\+{7}) ?(?:REPLACE|UPDATED)\b|>{6,}\s*$)", re.I)
 _FENCE = re.compile(r"( *)(`{3,}|~{3,})([^`]*)$")
-_FENCE_AFTER_PROSE = re.compile(r"([^`]*[:.] ?)(`{3,}[\w+]+)\s*$")
+_FENCE_AFTER_PROSE = re.compile(r"([^`]*[:.!>] ?)(`{3,}[\w+]+)\s*$")
 _HUNK = re.compile(r"@@( .*)?$")
-_THOUGHT = "think|thinking|thought|reasoning"
+_THOUGHT = "(?i:think|thinking|thought|reasoning)"
+_THOUGHT_END = rf"</{_THOUGHT}>|\[/THINK]|<\|channel\|>final<\|message\|>"
+_THOUGHT_TAG = re.compile(rf"""(?m)^ *(?:<{_THOUGHT}>|\[THINK])|(?:{_THOUGHT_END})(?!["']|`[^`])""")
 
 
 class Unusable(Exception):
@@ -37,14 +39,25 @@ class Fence:
 
 def without_reasoning(reply: str) -> str:
     """Some servers put the opening tag in the prompt, so only the closing one is in the reply."""
-    if opening := re.match(rf"\s*(?:<({_THOUGHT})>|\[(THINK)\])", reply):
-        return reply.partition(f"</{opening[1]}>" if opening[1] else "[/THINK]")[2]
-    return re.split(rf"(?m)</(?:{_THOUGHT})>[ \t]*$", reply, maxsplit=1)[-1]
+    kept, rest = "", reply.removeprefix("\ufeff").replace("\r\n", "\n")
+    while tag := _THOUGHT_TAG.search(rest):
+        kept, rest = kept + rest[: tag.start()], rest[tag.end() :]
+        if _is_amid_code(kept, rest):
+            kept += tag[0]
+        elif re.fullmatch(_THOUGHT_END, tag[0]):
+            kept = ""
+        else:
+            rest = "".join(re.split(_THOUGHT_END, rest, maxsplit=1)[1:])
+    return kept + rest
+
+
+def _is_amid_code(before: str, after: str) -> bool:
+    in_fence = before.count("```") % 2 == after.count("```") % 2 == 1
+    return in_fence or before.count("<<< SEARCH") > before.count(">>> REPLACE")
 
 
 def pieces(reply: str) -> list[Edit | Fence]:
-    text = without_reasoning(reply).replace("\r\n", "\n")
-    return _Reader(text.split("\n")).read()
+    return _Reader(without_reasoning(reply).split("\n")).read()
 
 
 class _Reader:
@@ -92,9 +105,14 @@ class _Reader:
         search, replace = _unfenced(lines[: exact[0]]), _unfenced(lines[exact[0] + 1 :])
         self._found.append(Edit(self._take_labels(label), search, replace))
 
+    def _has_later_end(self) -> bool:
+        """Whether the next line that is a fence could close one."""
+        later = (_FENCE.match(self._lines[at]) for at in range(self._at, len(self._lines)))
+        return next((not fence[3].strip() for fence in later if fence), False)
+
     def _fence(self, indent: int, mark: str, info: str) -> None:
         lines: list[str] = []
-        edits, depth, closed = len(self._found), 0, False
+        edits, depth, closed, in_string = len(self._found), 0, False, False
         while not closed and (line := self._next()) is not None:
             inner = _FENCE.match(line)
             if search := _SEARCH.match(line):
@@ -103,13 +121,19 @@ class _Reader:
                 lines, info = [], ""
             elif _REPLACE.match(line) and line.strip("> "):
                 raise Unusable("An edit has no line <<<<<<< SEARCH at its start.")
+            elif inner and in_string and self._has_later_end():
+                depth += 1 if inner[3].strip() else -min(depth, 1)
+                lines.append(line.removeprefix(" " * indent))
             elif inner and inner[2].startswith(mark) and len(inner[1]) <= indent + 3:
                 # A fence with a language opens one inside, as in a docstring.
-                depth += 1 if inner[3].strip() else -1
+                depth += 1 if re.match(r"\s*\w", inner[3]) else -1
                 closed = depth < 0
                 lines += [] if closed else [line]
             else:
-                lines.append(line.removeprefix(" " * indent))
+                closed = not inner and line.rstrip().endswith(mark) and not self._has_later_end()
+                code = line.rstrip().removesuffix(mark) if closed else line
+                lines.append(code.removeprefix(" " * indent))
+                in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
         language = re.split(r"[^\w+#]", info.lower())[0]
         if len(self._found) > edits or not "".join(lines).strip():
             return

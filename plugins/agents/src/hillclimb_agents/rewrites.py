@@ -4,17 +4,22 @@ import ast
 import re
 import warnings
 from collections import Counter
+from pathlib import PurePosixPath
 from textwrap import dedent, indent
 
 from hillclimb.sdk import editable_spans
 from hillclimb_agents.reply import Fence, Unusable
 
-_NO_CODE = {"text", "txt", "plaintext", "output", "console", "log", "traceback", "math", "latex"}
+_NO_CODE = {"text", "txt", "plaintext", "output", "console", "log", "traceback"}
+_NO_CODE |= {"math", "latex", "mermaid", "pseudocode", "pycon"}
 _LANGUAGES = {
     "sh": {"sh", "bash", "shell", "zsh"},
     "json": {"json"},
     "yaml": {"yaml", "yml"},
     "yml": {"yaml", "yml"},
+    "toml": {"toml"},
+    "md": {"md", "markdown"},
+    "tex": {"latex"},
     "txt": _NO_CODE,
 }
 _DEFINITION = re.compile(
@@ -36,16 +41,23 @@ def likeliest(fences: list[Fence], path: str, old: str, quotations: list[str]) -
     own = _LANGUAGES.get(path.rpartition(".")[2], set())
     foreign = set().union(*_LANGUAGES.values()) - own
     code = [fence for fence in fences if fence.language not in foreign]
-    # Beside code that is labelled, a bare fence holds output or a quotation of the feedback.
-    code = [fence for fence in code if fence.language] or code
+    is_py, module = path.endswith(".py"), re.escape(PurePosixPath(path).stem)
+    usage = re.compile(rf"\A\s*(>>>|\$|python3?) |^(from|import) {module}\b", re.M)
+    code = [fence for fence in code if not usage.search(fence.text)] or code
+    # Beside code, a bare fence holds output or a quotation of the feedback.
+    code = [fence for fence in code if fence.language or (is_py and is_python(fence.text))] or code
     longest = max((len(fence.text) for fence in code), default=0)
-    known, defined = [text.split() for text in quotations], definitions(old)
+    known, defined, words = [text.split() for text in quotations], definitions(old), _names(old)
 
-    def rank(fence: Fence) -> tuple[bool, int, bool]:
-        kept = len(defined & definitions(fence.text))
-        return fence.text.split() not in known, kept, 2 * len(fence.text) > longest
+    def rank(fence: Fence) -> tuple[bool, int, bool, bool]:
+        kept, is_akin = len(defined & definitions(fence.text)), bool(words & _names(fence.text))
+        return fence.text.split() not in known, kept, is_akin, 2 * len(fence.text) > longest
 
     return max(reversed(code), key=rank, default=None)
+
+
+def _names(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", text))
 
 
 def is_python(text: str) -> bool:
