@@ -41,7 +41,7 @@ def visit(browser, tmp_path):
     """Opens a URL, or the report that `report` writes with these arguments."""
     context = browser.new_context(viewport={"width": 1400, "height": 1300})
     page, faults, requests, homes = context.new_page(), [], [], ["data:", "blob:"]
-    page.on("console", lambda line: line.type in ("error", "warning") and faults.append(line.text))
+    page.on("console", lambda line: line.type != "log" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("request", lambda request: requests.append(request.url))
 
@@ -194,7 +194,8 @@ def test_the_keyboard_reaches_every_candidate_and_the_theme_follows_the_system(r
 
 
 def test_markup_in_a_candidate_or_a_problem_shows_as_text(tmp_path, visit):
-    problem = make_problem(tmp_path / "problem", metric=MARKUP, chart_baselines={MARKUP: 3})
+    references = {MARKUP: 3, "$2 or $3": 2}
+    problem = make_problem(tmp_path / "problem", metric=MARKUP, chart_baselines=references)
     agent = command_agent(COUNTING_AGENT)
     hillclimb("run", problem, *agent, "--attempts", 1, "--run-dir", "run")
     with Search.open("run", attempts=2, selector_params={"num_drafts": 0}) as search:
@@ -210,6 +211,7 @@ def test_markup_in_a_candidate_or_a_problem_shows_as_text(tmp_path, visit):
         assert text.count(MARKUP) == 4 and "\u202e" not in text
     assert page.locator("#progress .ytitle").text_content().startswith("</script><img")
     assert page.locator("#progress .annotation-text", has_text="</script><img").count() == 1
+    assert page.locator("#progress .annotation-text", has_text="$2 or $3").count() == 1
     assert page.locator("img, b, svg a").count() == 0
     assert page.title() == "problem · hillclimb"
 

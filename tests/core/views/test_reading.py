@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hillclimb import Search
-from hillclimb.history.layout import RunFolder
+from hillclimb.history.layout import Comparison, RunFolder
 from hillclimb.views import family
 from hillclimb.views.export import write_csv
 from support import export, fake_install, hillclimb, hillclimb_json
@@ -130,6 +130,37 @@ def test_next_is_the_step_that_a_resumed_search_takes_and_changes_nothing(run):
         assert (foretold["parent_id"], foretold["reason"]) == ("c002", step.reason)
         text = hillclimb("show", run, "--next").stdout  # while the run is locked
     assert "c004 (improve) is not finished" in text and "Next is c005" in text
+
+
+def test_next_prints_only_its_answer_when_a_plugin_prints(tmp_path, run):
+    source = """
+        import os
+        from hillclimb.sdk import SelectorPolicy
+        print("imported")
+        class Loud(SelectorPolicy):
+            def select(self, state, *, busy=frozenset()):
+                os.system("echo asked")
+    """
+    env = fake_install(tmp_path / "site", "loud", source, selectors={"loud": "Loud"})
+    journal = run / "journal.jsonl"
+    journal.write_text(journal.read_text().replace('policy":"best"', 'policy":"loud"'))
+    done = hillclimb("show", run, "--next", "--json", env=env)
+    assert json.loads(done.stdout)["candidate_id"] == "c004"
+    assert sorted(done.stderr.split()) == ["asked", "imported"]
+
+
+def test_a_comparison_is_shown_as_far_as_it_has_come(tmp_path):
+    record, folder = Comparison("p", ("best", "other"), (0, 1, 2), {}), tmp_path / "all"
+    record.write(folder)
+    for seed in record.seeds:
+        one_candidate(record.run_dir(folder, "best", seed), score=seed)
+    text = hillclimb("show", folder).stdout
+    assert "3 of 6 runs are done" in text and "best/seed-2: attempts 1, best 2, done" in text
+    for seed in record.seeds:
+        one_candidate(record.run_dir(folder, "other", seed), score=seed + 5)
+    assert "Verdict: other is better than best." in hillclimb("show", folder).stdout
+    assert hillclimb_json("show", folder)["selectors"][1]["difference"] == 5
+    assert "all/best/seed-0" in hillclimb("export", folder, status=2).stderr
 
 
 def test_export_has_a_line_for_each_candidate_oldest_first(run):

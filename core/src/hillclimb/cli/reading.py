@@ -5,15 +5,17 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from hillclimb.errors import ConfigError, HillclimbError
 from hillclimb.history.files import write_files
-from hillclimb.history.layout import RunFolder
+from hillclimb.history.layout import Comparison, RunFolder
 from hillclimb.history.store import Reader
-from hillclimb.views import terminal
+from hillclimb.views import standing, terminal
 from hillclimb.views.export import write_csv, write_jsonl
 from hillclimb.views.summary import estimate, summary
 from hillclimb.views.text import number, printable
@@ -31,15 +33,21 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
     """Show a run's summary, top candidates and tree, or one CANDIDATE and why it was made.
 
     CANDIDATE is an id such as c007, or `best`. Nothing is spent, and the run may still be going.
+    For the folder of a `compare`, it gives the comparison, or how far that has come.
     """
     if upcoming and candidate is not None:
         raise click.UsageError("--next is about the whole run. Leave out the candidate.")
+    if not upcoming and candidate is None and (record := Comparison.at(run)):
+        figures = standing.standing(run, record)
+        click.echo(json.dumps(figures) if as_json else standing.describe(figures))
+        return
     reader = _open(run)
     answer: object
     if upcoming:
         from hillclimb.views.selector import describe_next, next_step
 
-        step = next_step(reader)
+        with _output_to_stderr():
+            step = next_step(reader)
         answer = step if as_json else describe_next(reader, step)
     elif candidate is not None:
         view = terminal.details if as_json else terminal.explanation
@@ -106,12 +114,28 @@ def best(run: Path, folder: Path) -> None:
 
 def _open(run: Path) -> Reader:
     """The run lives until the command ends, so the garbage collector is kept from walking it."""
+    if record := Comparison.at(run):
+        example = record.run_dir(run, record.labels[0], record.seeds[0])
+        raise ConfigError(f"{run} is a comparison. Name one of its runs, such as {example}.")
     gc.disable()
     try:
         return Reader(run)
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """What a plugin prints, even from C or a child process, is no part of our answer."""
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def _refuse_to_overwrite(folder: Path, name: Path) -> None:

@@ -1,18 +1,19 @@
 """The runs on one page, and the data that the page opens with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.files import wellformed
-from hillclimb.history.layout import JOURNAL, Comparison
+from hillclimb.history.layout import Comparison
 from hillclimb.history.store import Reader
 from hillclimb.views.comparison import comparison
 from hillclimb.views.page.curves import overlay, spent_by
 from hillclimb.views.page.texts import Texts
 from hillclimb.views.selector import Panels
-from hillclimb.views.summary import describe, stop_reason, summary
+from hillclimb.views.standing import begun, is_over
+from hillclimb.views.summary import describe, summary
 
 
 class _Entry(NamedTuple):
@@ -95,14 +96,11 @@ class Runs:
     def _folders(self) -> Iterator[tuple[Path, str, str | None]]:
         """Each run, a name that gives away little of its path, and its label in a comparison."""
         for path in self._paths:
-            found: list[tuple[Path, str | None]] = [(path, None)]
-            if record := Comparison.at(path):
-                planned = [(label, seed) for label in record.labels for seed in record.seeds]
-                found = [(record.run_dir(path, label, seed), label) for label, seed in planned]
-                found = [(folder, label) for folder, label in found if _has_begun(folder)]
-                if not found:
-                    raise ConfigError(f"No run of the comparison {path} has begun. Try again soon.")
-            for folder, label in found:
+            record = Comparison.at(path)
+            found: Mapping[Path, str | None] = begun(path, record) if record else {path: None}
+            if not found:
+                raise ConfigError(f"No run of the comparison {path} has begun. Try again soon.")
+            for folder, label in found.items():
                 name = wellformed(str(folder.relative_to(path.parent)))
                 taken = any(name == entry.name for entry in self._entries.values())
                 yield folder, wellformed(f"{path.parent.name}/{name}") if taken else name, label
@@ -110,9 +108,7 @@ class Runs:
     def _conclusion(self) -> str | None:
         """What `compare` concluded, once the one comparison on this page is over."""
         record = Comparison.at(self._paths[0]) if len(self._paths) == 1 else None
-        if not record or len(self.readers) < len(record.labels) * len(record.seeds):
-            return None
-        if any(stop_reason(r.run) not in ("attempts", "time", "cost") for r in self.readers):
+        if not (record and is_over(record, [reader.run for reader in self.readers])):
             return None
         return str(comparison(self._paths[0], record)["verdict"])
 
@@ -124,7 +120,3 @@ class Runs:
                     f"{old.run_dir} and {new.run_dir} differ in their metric or its direction, so "
                     f"they cannot share a chart. Make a page for each."
                 )
-
-
-def _has_begun(folder: Path) -> bool:
-    return (folder / JOURNAL).is_file() and (folder / JOURNAL).stat().st_size > 0

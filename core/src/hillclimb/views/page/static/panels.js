@@ -113,7 +113,13 @@ function heatMap(grid, ends) {
     zmax: most(ends),
     colorscale: "Viridis",
     reversescale: page.sign < 0,
-    colorbar: { thickness: 10, outlinewidth: 0, ypad: 0, tickfont: { size: 10 } },
+    colorbar: {
+      thickness: 10,
+      outlinewidth: 0,
+      ypad: 0,
+      tickfont: { size: 10 },
+      exponentformat: "e",
+    },
   };
   const margin = { l: 44, r: 8, t: 6, b: 42 };
   return {

@@ -11,10 +11,11 @@ const colour = (name) =>
 
 const shortened = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
 
-// plotly.js reads a few tags in its labels, links among them.
+// plotly.js reads a few tags in its labels, links among them, and takes $x$ for a formula.
 const label = (text, width = 48) =>
   visible(shortened(text, width))
     .replaceAll("&", "&amp;")
+    .replaceAll("$", "&#36;")
     .replaceAll("<", "&lt;")
     .replaceAll(">", "&gt;");
 
