@@ -134,12 +134,11 @@ def test_next_is_the_step_that_a_resumed_search_takes_and_changes_nothing(run):
 
 def test_next_prints_only_its_answer_when_a_plugin_prints(tmp_path, run):
     source = """
-        import os
         from hillclimb.sdk import SelectorPolicy
         print("imported")
         class Loud(SelectorPolicy):
             def select(self, state, *, busy=frozenset()):
-                os.system("echo asked")
+                print("asked")
     """
     env = fake_install(tmp_path / "site", "loud", source, selectors={"loud": "Loud"})
     journal = run / "journal.jsonl"

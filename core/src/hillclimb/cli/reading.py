@@ -1,16 +1,14 @@
 """The commands that read a run: `show`, `export` and `best`."""
 
 import gc
-import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
+from hillclimb.cli.options import json_option, print_json
 from hillclimb.errors import ConfigError, HillclimbError
 from hillclimb.history.files import write_files
 from hillclimb.history.layout import Comparison, RunFolder
@@ -28,7 +26,7 @@ run_argument = click.argument("run", type=click.Path(path_type=Path))
 @click.argument("candidate", required=False)
 @click.option("--next", "upcoming", is_flag=True, help="Say what the selector would do now.")
 @click.option("--all", "whole_tree", is_flag=True, help="Draw the whole family tree.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+@json_option
 def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_json: bool) -> None:
     """Show a run's summary, top candidates and tree, or one CANDIDATE and why it was made.
 
@@ -37,17 +35,17 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
     """
     if upcoming and candidate is not None:
         raise click.UsageError("--next is about the whole run. Leave out the candidate.")
+    say = print_json if as_json else click.echo
     if not upcoming and candidate is None and (record := Comparison.at(run)):
         figures = standing.standing(run, record)
-        click.echo(json.dumps(figures) if as_json else standing.describe(figures))
+        say(figures if as_json else standing.describe(figures))
         return
     reader = _open(run)
     answer: object
     if upcoming:
         from hillclimb.views.selector import describe_next, next_step
 
-        with _output_to_stderr():
-            step = next_step(reader)
+        step = next_step(reader)
         answer = step if as_json else describe_next(reader, step)
     elif candidate is not None:
         view = terminal.details if as_json else terminal.explanation
@@ -56,7 +54,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
         answer = summary(reader.run, reader.run_dir)
     else:
         answer = terminal.overview(reader, whole_tree=whole_tree)
-    click.echo(json.dumps(answer) if as_json else answer)
+    say(answer)
 
 
 @click.command()
@@ -123,19 +121,6 @@ def _open(run: Path) -> Reader:
     finally:
         gc.freeze()
         gc.enable()
-
-
-@contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """What a plugin prints, even from C or a child process, is no part of our answer."""
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 def _refuse_to_overwrite(folder: Path, name: Path) -> None:
