@@ -15,16 +15,16 @@ class Pareto(SelectorPolicy):
 
     def __init__(self) -> None:
         self._seen = 0
-        self._records: dict[str | None, float] = {}  # by instance; None is the score itself
-        self._wins: dict[Candidate, set[str | None]] = {}
+        self._records: dict[str, float] = {}  # by instance
+        self._wins: dict[Candidate, set[str]] = {}
 
     def sync(self, state: SearchState) -> None:
         finished = state.journal.finished_candidates()
         for candidate in finished[self._seen :]:
             if candidate.val_score is not None:
                 sign = 1 if state.higher_is_better else -1
-                scores = [*candidate.instance_scores.items()] or [(None, candidate.val_score)]
-                self._enter(candidate, {name: sign * score for name, score in scores})
+                scores = candidate.instance_scores or {"": candidate.val_score}
+                self._enter(candidate, {name: sign * score for name, score in scores.items()})
         self._seen = len(finished)
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
@@ -41,7 +41,7 @@ class Pareto(SelectorPolicy):
             f"and was drawn from a front of {len(self._wins)}.",
         )
 
-    def _enter(self, candidate: Candidate, results: dict[str | None, float]) -> None:
+    def _enter(self, candidate: Candidate, results: dict[str, float]) -> None:
         won = {name for name, result in results.items() if result >= self._records.get(name, -inf)}
         if not won:
             return

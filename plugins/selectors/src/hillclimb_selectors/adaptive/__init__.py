@@ -114,7 +114,7 @@ class Adaptive(SelectorPolicy):
     def _restarts(self, state: SearchState) -> bool:
         """Others get up to half the attempts once the leader is dry, if they have time to climb."""
         forest = self._forest
-        if not (forest.leaders and (leader := forest.leaders[0]).dry and forest.drafts.worth == 1):
+        if forest.drafts.are_edits or not (forest.leaders and (leader := forest.leaders[0]).dry):
             return False
         attempts, left = len(state.journal) - forest.added, state.budget.fraction_left
         rising = next((one.attempts for one in forest.leaders if not one.dry), 0)
@@ -125,7 +125,9 @@ class Adaptive(SelectorPolicy):
         """Shorter the more stepping back has paid, and when the leader has little left to give."""
         forest = self._forest
         patience: float = PATIENCE / forest.stepping_back.ratio() ** 0.75
-        return patience / 3 if forest.leaders[0].slow and not restart else patience
+        if forest.leaders[0].slow and not (restart or forest.drafts.are_edits):
+            return min(patience, PATIENCE) / 3
+        return patience
 
     def _parent(self, state: SearchState, patience: float, passing_over: set[int]) -> int | None:
         """The row with the least (typical gains behind the best) + (tries / patience) squared."""

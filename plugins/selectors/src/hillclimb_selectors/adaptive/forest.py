@@ -128,7 +128,7 @@ class Forest:
             self._smallest_loss = min(self._smallest_loss, -change)
         lineage = self.lineage_of(attempt.parent)
         # Or an endless trickle of slight gains would make a dead end look fresh for ever.
-        slight = 0 < change < SLIGHT * self.typical_gain
+        slight = 0 < change < SLIGHT * self.typical_gain and not self.drafts.are_edits
         self._append(candidate, height, lineage, self.tries[attempt.parent] if slight else 0)
         if (gain := height - lineage.record) > 0:
             self.stepping_back.gain(attempt.stepped_back, gain)
