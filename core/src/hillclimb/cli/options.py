@@ -67,39 +67,38 @@ def search_options(command: Command) -> Command:
 def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
     """The config file, ours or OpenEvolve's, then the flags, then each `--set`."""
     from hillclimb.problem import openevolve
-    from hillclimb.settings.document import Document, read_document
+    from hillclimb.settings.document import Document, canonical, read_document
 
     document = Document()
     for flag, (key, _, _) in FLAGS.items():
         if options.get(flag) is not None:
             document |= Document.of(key, options[flag], f"--{flag}")
-    for assignment in options["assignments"]:
-        key, equals, text = assignment.partition("=")
-        if not (key.strip() and equals):
-            raise ConfigError(f"--set {assignment}: write KEY=VALUE, as in --set parallel=4.")
-        key, value = key.strip(), _value(text, f"--set {key}")
-        if problem and key in _PROBLEM_PATHS and isinstance(value, str):
+    for key, value in map(parse_assignment, options["assignments"]):
+        if problem and canonical(key) in _PROBLEM_PATHS and isinstance(value, str):
             here = Path(value).expanduser()
             if os.path.exists(here) and not (problem.folder / value).exists():  # noqa: PTH110
                 value = str(here.resolve())
         document |= Document.of(key, value, "--set")
     if path := options["config"]:
+        if problem and not path.exists() and (problem.folder / path).is_file():
+            raise ConfigError(f"There is no {path} here. Did you mean {problem.folder / path}?")
         return openevolve.settings_of(read_document(path), path, document) | document
     if problem:
         openevolve.note_unread_config(problem.folder)
     return document
 
 
-def _value(text: str, source: str) -> Any:
-    """As YAML; but a plain line, such as a command, is not cut at its ` #` or split at its `: `."""
+def parse_assignment(assignment: str, flag: str = "--set") -> tuple[str, Any]:
+    """The value is YAML; but a plain line, such as a command, is not cut at ` #` or `: `."""
     from hillclimb.settings.document import parse
 
+    key, equals, text = assignment.partition("=")
+    if not ((key := key.strip()) and equals):
+        raise ConfigError(f"{flag} {assignment}: write KEY=VALUE, with no space between them.")
     is_yaml = re.match(r"""\s*(["'\[{]|- |[\w-]+:\s)|.*\n""", text)
-    return (
-        text.strip()
-        if not is_yaml and re.search(r"(^|\s)#|:(\s|$)", text)
-        else parse(text, source)[0]
-    )
+    if not is_yaml and re.search(r"(^|\s)#|:(\s|$)", text):
+        return key, text.strip()
+    return key, parse(text, f"{flag} {key}")[0]
 
 
 def print_json(value: object) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from hillclimb.cli.options import json_option, print_json
-from hillclimb.errors import ConfigError
+from hillclimb.cli.options import json_option, parse_assignment, print_json
 from hillclimb.views.text import columns, printable
 
 plugin_id = click.argument("plugin_id", metavar="ID")
@@ -97,16 +96,13 @@ def new(plugin_id: str, kind: str | None, origin: str | None, folder: Path | Non
 def check(plugin_id: str, kind: str | None, settings: tuple[str, ...], as_json: bool) -> None:
     """Run the conformance suite on a selector or a feature. Exit status 1 names a broken rule."""
     from hillclimb import testing
-    from hillclimb.settings.document import Document, parse
+    from hillclimb.settings.document import Document
 
     params = Document()
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise ConfigError(f"--set {setting} has no value. Write --set KEY=VALUE.")
-        own_key = key.strip().removeprefix("climber.").removeprefix("selector_params.")
+    for key, value in map(parse_assignment, settings):
+        own_key = key.removeprefix("climber.").removeprefix("selector_params.")
         own_key = own_key.removeprefix(f"feature_params.{plugin_id}.")
-        params |= Document.of(own_key, parse(value, f"--set {key}")[0])
+        params |= Document.of(own_key, value)
     report = testing.check(plugin_id, params.data, kind=kind)
     if as_json:
         print_json(report.as_dict())
