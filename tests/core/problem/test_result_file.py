@@ -34,7 +34,7 @@ def test_a_result_as_programs_write_it_is_read(text, encoding):
         ("true", "true"),
         ('"1"', "not a finite number"),
         ('{"score": "1"}', "not a finite number"),
-        ('{"value": 1}', "no score. Its keys are: value"),
+        ('{"value": 1}', "Name one of its keys `score`: value"),
         ('{"error": "overlap"}', "overlap"),
         ("1,5", "neither one number nor JSON"),
         ("1\n2", "neither one number nor JSON"),

@@ -21,7 +21,8 @@ from hillclimb.errors import ConfigError, HillclimbError
 from hillclimb.history.files import Files, write_files
 from hillclimb.problem.bundle import BUNDLED
 from hillclimb.problem.environment import interpreter_for
-from hillclimb.problem.folder import LINKS, Problem
+from hillclimb.problem.folder import Problem
+from hillclimb.problem.solution import LINKS
 from hillclimb.redaction import Redactor
 from hillclimb.settings.config import Config
 

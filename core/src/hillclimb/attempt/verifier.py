@@ -18,10 +18,9 @@ from hillclimb.attempt.site import Site, disarm, remove
 from hillclimb.containment import Access, Finished, allowed_environment
 from hillclimb.errors import Cancelled
 from hillclimb.history.files import Files
-from hillclimb.problem.folder import LINKS
 from hillclimb.problem.packages import Packages
 from hillclimb.problem.result import Measurement, read_result
-from hillclimb.problem.solution import read_regular_file
+from hillclimb.problem.solution import LINKS, read_regular_file
 from hillclimb.redaction import SECRET_NAME
 
 Split = Literal["validation", "holdout"]

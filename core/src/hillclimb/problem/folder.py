@@ -3,21 +3,20 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from hillclimb.errors import ConfigError, did_you_mean
-from hillclimb.history.files import Files, stays_inside
+from hillclimb.history.files import Files
 from hillclimb.problem import openevolve
 from hillclimb.problem.bundle import bundled_problems
+from hillclimb.problem.loader import Loader
 from hillclimb.problem.original import in_our_words
-from hillclimb.problem.scripts import command_for
 from hillclimb.problem.solution import SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document, KeyPath, canonical, read_document
 from hillclimb.settings.model import validate
 
-LINKS = ("problem", "data")  # beside the solution, in every working folder
 _LEAVE_SCORES_ALONE = {"task", "requirements", "pass_env"}
 
 
@@ -138,8 +137,29 @@ def check_same_scoring(before: Mapping[str, Any], now: Mapping[str, Any]) -> Non
 
 
 def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem:
-    problem = _Loader(folder, document, validate(ProblemSpec, document.data, document)).problem()
-    return replace(problem, hidden=hidden, written=document)
+    spec = validate(ProblemSpec, document.data, document)
+    load, tests, requirements = Loader(folder, document, spec), spec.unit_tests, spec.requirements
+    data_dir = spec.data_dir or ("data" if (folder / "data").is_dir() else ".")
+    return Problem(
+        folder=folder,
+        spec=spec,
+        solution=load.solution,
+        solution_is_folder=load.solution_is_folder,
+        description=f"{spec.task}\n\n{load.text('description', spec.description)}".strip(),
+        contract=load.text("contract", spec.contract),
+        baseline_files=load.baseline(),
+        data_dir=load.path("data_dir", data_dir),
+        private=tuple(load.path("private", path) for path in spec.private),
+        holdout_inputs=tuple(load.path("holdout_inputs", path) for path in spec.holdout_inputs),
+        run=load.run(),
+        score=load.score(),
+        tests=tuple(tests.command) if tests else (),
+        tests_dir=load.path("unit_tests.root", tests.root, "folder") if tests else None,
+        requirements=load.path("requirements", requirements, "file") if requirements else None,
+        sample_outputs=load.sample_outputs(),
+        hidden=hidden,
+        written=document,
+    )
 
 
 def _find(source: str) -> Path:
@@ -150,6 +170,11 @@ def _find(source: str) -> Path:
         return folder
     if source.lower() in bundled:
         return bundled[source.lower()]
+    if folder.is_file():
+        raise ConfigError(
+            f"{source} is a file. Give the folder that has its problem.yaml or OpenEvolve's "
+            f"evaluator.py, or make one with `hillclimb init DIR`."
+        )
     if folder.is_dir():
         raise ConfigError(
             f"{folder} is not a problem: it has no problem.yaml, nor OpenEvolve's evaluator.py. "
@@ -159,121 +184,3 @@ def _find(source: str) -> Path:
         f"{source} is neither a folder nor a bundled problem ({', '.join(bundled)})."
         + did_you_mean(source, bundled)
     )
-
-
-@dataclass(frozen=True)
-class _Loader:
-    folder: Path
-    document: Document
-    spec: ProblemSpec
-
-    def problem(self) -> Problem:
-        spec = self.spec
-        solution = PurePosixPath(spec.solution).as_posix()
-        if not stays_inside(solution) or solution.split("/")[0] in LINKS:
-            raise self._error(
-                "solution", "must be a relative path, like kernel.c or src/, not problem or data."
-            )
-        baseline = self._path("baseline", spec.baseline) if isinstance(spec.baseline, str) else None
-        is_folder = spec.solution.endswith("/") or bool(
-            baseline and baseline.is_dir() and "solution" in spec.model_fields_set
-        )
-        data_dir, tests = self.folder / "data", spec.unit_tests
-        return Problem(
-            folder=self.folder,
-            spec=spec,
-            description=f"{spec.task}\n\n{self._text('description', spec.description)}".strip(),
-            contract=self._text("contract", spec.contract),
-            solution=solution,
-            solution_is_folder=is_folder,
-            baseline_files=self._baseline(baseline, solution, is_folder) if baseline else {},
-            data_dir=self._path(
-                "data_dir", spec.data_dir or ("data" if data_dir.is_dir() else ".")
-            ),
-            private=tuple(self._path("private", path) for path in spec.private),
-            holdout_inputs=tuple(self._path("holdout_inputs", p) for p in spec.holdout_inputs),
-            run=self._run(solution) if spec.score else (),
-            score=self._command("score", spec.score) if spec.score else self._verifier(),
-            tests=tuple(tests.command) if tests else (),
-            tests_dir=self._path("unit_tests.root", tests.root, "folder") if tests else None,
-            requirements=self._path("requirements", name, "file")
-            if (name := spec.requirements)
-            else None,
-            sample_outputs=self._sample_outputs(),
-        )
-
-    def _sample_outputs(self) -> dict[str, Path]:
-        named = self.spec.baseline_files
-        for name in named:
-            if not stays_inside(name) or name.split("/")[0] in LINKS:
-                raise self._error("baseline_files", f"needs a plain file name, not {name!r}.")
-        paths = {name: self._path("baseline_files", path, "file") for name, path in named.items()}
-        return paths if self.spec.baseline is None else {}
-
-    def _baseline(self, path: Path, solution: str, is_folder: bool) -> Files:
-        if path.is_dir() != is_folder:
-            raise self._error(
-                "baseline",
-                f"and the solution ({self.spec.solution}) must both be files or both folders. "
-                f"For a folder, write `solution: src/`.",
-            )
-        for name in (*self.spec.private, *self.spec.holdout_inputs):
-            if (self.folder / name).resolve().is_relative_to(path):
-                raise self._error("baseline", f"holds {name}, which agents must not see. Move it.")
-        try:
-            files = read_solution(path, solution, is_folder=is_folder)
-        except SolutionError as error:
-            raise self._error("baseline", f"cannot be used: {error}") from None
-        if not files:
-            raise self._error("baseline", f"is empty: {path}. Put the starting code there.")
-        return files
-
-    def _run(self, solution: str) -> tuple[str, ...]:
-        if self.spec.run:
-            return self._command("run", self.spec.run)
-        if not solution.endswith(".py"):
-            raise self._error("run", f"is missing: say how {solution} is built and run.")
-        return ("{python}", "{solution}")
-
-    def _verifier(self) -> tuple[str, ...]:
-        words = self.spec.verifier
-        if len(words) == 1 and " " not in words[0]:
-            self._path("verifier", words[0], "file")
-        return self._command("verifier", words)
-
-    def _command(self, key: str, words: list[str]) -> tuple[str, ...]:
-        """Words that name the problem's files become absolute, as a command runs elsewhere."""
-        solution = PurePosixPath(self.spec.solution).as_posix()
-        command = [
-            str(self.folder / word)
-            if word != solution and os.path.isfile(self.folder / word)  # noqa: PTH113 (too long a word)
-            else word
-            for word in words
-        ]
-        if len(words) == 1 and " " in words[0] and command == words:
-            raise self._error(key, f"is one word, never split. Write a list: {words[0].split()}")
-        if len(words) == 1 and words[0].endswith(".py"):
-            if words[0] != solution:
-                self._path(key, words[0])
-            return ("{python}", *command)
-        if command[0] == words[0]:
-            return tuple(command)
-        if not os.access(command[0], os.X_OK):
-            raise self._error(key, f"is not executable. Run: chmod +x {command[0]}")
-        return (*command_for(Path(command[0])), *command[1:])
-
-    def _text(self, key: str, named: str | None) -> str:
-        path = self._path(key, named) if named else self.folder / f"{key}.md"
-        return path.read_text("utf-8-sig", "replace").strip() if path.is_file() else ""
-
-    def _path(self, key: str, name: str, kind: str | None = None) -> Path:
-        path = self.folder / name
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for prose in place of a name)
-            nearest = did_you_mean(name, (entry.name for entry in self.folder.iterdir()))
-            raise self._error(key, f"names {name[:80]!r}, which is not in {self.folder}.{nearest}")
-        if kind and path.is_dir() != (kind == "folder"):
-            raise self._error(key, f"must name a {kind}, and {name} is not one.")
-        return path.resolve()
-
-    def _error(self, key: str, fault: str) -> ConfigError:
-        return ConfigError(f"{self.document.origin(tuple(key.split('.')))}: {key} {fault}")

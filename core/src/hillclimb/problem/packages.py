@@ -11,7 +11,7 @@ from hillclimb.history.files import Files
 from hillclimb.problem.environment import Interpreter
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.scripts import missing_program
-from hillclimb.problem.solution import read_regular_file
+from hillclimb.problem.solution import read_start
 
 _PIP_NAMES = {
     "bs4": "beautifulsoup4",
@@ -85,7 +85,9 @@ class Packages:
             return ""
         if requirements := self._interpreter.requirements:
             return f" Add {names} to the problem's {requirements.name}."
-        by_uv = "\nuv = " in _text(Path(python).parent.parent / "pyvenv.cfg")  # so it has no pip
+        by_uv = "\nuv = " in read_start(
+            Path(python).parent.parent / "pyvenv.cfg"
+        )  # so it has no pip
         install = "uv pip install --python {}" if by_uv else "{} -m pip install"
         return (
             f" To add it, run `{install.format(shlex.quote(python))} {names}`; or list the "
@@ -98,12 +100,12 @@ class Packages:
         commands = [self._problem.run, self._problem.score, self._problem.tests]
         own = (w for c in commands for w in c if w.startswith(f"{self._problem.folder}/"))
         scripts = (Path(word) for word in own if not word.endswith(".py"))
-        lines = (line for script in scripts for line in _text(script).splitlines())
+        lines = (line for script in scripts for line in read_start(script).splitlines())
         return [*map(" ".join, commands), *lines]
 
     def _own_code(self) -> list[str]:
         folders = filter(None, (self._problem.folder, self._problem.tests_dir))
-        return [*self._commands(), *(_text(path) for f in folders for path in f.glob("*.py"))]
+        return [*self._commands(), *(read_start(path) for f in folders for path in f.glob("*.py"))]
 
     def _own_modules(self, files: Files) -> set[str]:
         paths = (*files, self._problem.solution, *(p.name for p in self._problem.folder.iterdir()))
@@ -120,10 +122,8 @@ class Packages:
         modules = set(re.findall(r"\{python\} -m (\w+)", ours))
         for script in self._problem.folder.glob("*.py"):
             if f"/{script.name} " in ours.replace('"', " ") + " ":
-                code = re.sub(r"(?s)(\"{3}|'{3}).*?\1", "", _text(script)).partition("sys.path")[0]
+                code = re.sub(r"(?s)(\"{3}|'{3}).*?\1", "", read_start(script)).partition(
+                    "sys.path"
+                )[0]
                 modules.update(re.findall(r"(?m)^(?:import|from) (\w+)", code))
         return modules - self._own_modules(self._problem.baseline_files) - {"openevolve"}
-
-
-def _text(path: Path) -> str:
-    return (read_regular_file(path.resolve(), 1 << 20) or b"").decode("utf-8-sig", "replace")

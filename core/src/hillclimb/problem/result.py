@@ -64,7 +64,7 @@ def _measurement(result: dict[str, Any]) -> Measurement:
     if score is None and isinstance(own := take("error"), str) and own:
         error = own[:1000]
     elif not has_score:
-        error = f"The verifier's result has no score. Its keys are: {keys[:300]}."
+        error = f"The verifier's result has no score. Name one of its keys `score`: {keys[:300]}."
     elif score is None:
         error = f"The verifier's score is {json.dumps(reported)[:100]}, not a finite number."
     return Measurement(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hillclimb.history.files import Files, wellformed
 
+LINKS = ("problem", "data")  # beside the solution, in every working folder
 MAX_FILES = 5000
 DEFAULT_MAX_MB = 16
 
@@ -64,6 +65,11 @@ def read_regular_file(path: Path, most: int) -> bytes | None:
         return os.read(descriptor, min(most, status.st_size)) if is_regular else None
     finally:
         os.close(descriptor)
+
+
+def read_start(path: Path) -> str:
+    """The first megabyte of one of the problem's own files, to search in; empty for no file."""
+    return (read_regular_file(path.resolve(), 1 << 20) or b"").decode("utf-8-sig", "replace")
 
 
 def _folder_files(

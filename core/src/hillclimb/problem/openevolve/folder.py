@@ -8,7 +8,7 @@ from pathlib import Path
 from hillclimb.errors import ConfigError
 from hillclimb.problem.blocks import has_blocks
 from hillclimb.problem.openevolve.config import system_message
-from hillclimb.problem.solution import read_regular_file
+from hillclimb.problem.solution import read_start
 from hillclimb.redaction import could_be_secret
 from hillclimb.settings.document import Document, read_document
 
@@ -41,7 +41,7 @@ def key_files(folder: Path) -> list[Path]:
     """The YAML files that have an API key written out in them."""
     paths = (path for pattern in ("*.y*ml", "*/*.y*ml") for path in sorted(folder.glob(pattern)))
     key = re.compile(r"""api_key["']?[ \t]*:\s*["']?([^\s"',}]+)""")
-    return [path for path in paths if any(map(could_be_secret, key.findall(_text(path))))]
+    return [path for path in paths if any(map(could_be_secret, key.findall(read_start(path))))]
 
 
 def note_unread_config(folder: Path) -> None:
@@ -55,7 +55,7 @@ def _initial_program(folder: Path) -> Path:
     found = (
         [path for path in files if path.stem.lower() == "initial_program"]
         or [path for path in files if re.match(r"(?i)init(ial)?[_.-]", path.name)]
-        or [path for path in files if has_blocks({path.name: _text(path)})]
+        or [path for path in files if has_blocks({path.name: read_start(path)})]
     )
     if len(found) == 1:
         return found[0]
@@ -64,7 +64,3 @@ def _initial_program(folder: Path) -> Path:
         f"{folder} has an {EVALUATOR}, so it needs one initial program, but {fault}. "
         f"Give one file the name initial_program, with its language's suffix."
     )
-
-
-def _text(path: Path) -> str:
-    return (read_regular_file(path.resolve(), 1 << 20) or b"").decode("utf-8-sig", "replace")
