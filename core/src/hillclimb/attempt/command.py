@@ -12,11 +12,10 @@ from hillclimb.attempt.verifier import exit_sentence
 from hillclimb.errors import AgentUnavailable, AttemptFailed, ConfigError
 from hillclimb.history.events import Usage
 from hillclimb.problem.folder import Problem
+from hillclimb.problem.spec import Words
 from hillclimb.redaction import SECRET_NAME, Redactor, could_be_secret
-from hillclimb.settings.config import Budget, one_or_many
+from hillclimb.settings.config import Budget
 from hillclimb.settings.model import Settings
-
-Paths = Annotated[list[str], BeforeValidator(one_or_many)]
 
 # In the last line of a failed command, these mean that the next call would fail too.
 _OUTAGE = re.compile(
@@ -33,9 +32,9 @@ class Command(Agent):
         """For `sh -c`. Whatever it leaves in the solution's files is the candidate."""
         cost_usd: Annotated[float, Field(ge=0)] | None = None
         """What one call costs. A cost budget needs it."""
-        readable: Paths = Field(default_factory=list)
+        readable: Words = Field(default_factory=list)
         """More paths in the home folder that it may read."""
-        writable: Paths = Field(default_factory=list)
+        writable: Words = Field(default_factory=list)
         """Paths outside the candidate's folder that it may change."""
 
         @model_validator(mode="after")
@@ -79,10 +78,12 @@ class Command(Agent):
         failed = finished.exit_code or finished.exceeded
         if failed and attempt.solution() in ({}, dict(attempt.brief.files)):
             sentence = exit_sentence("The agent's command", finished)
-            if finished.exit_code in (126, 127):
+            script = self._script_left_behind(attempt.folder, finished.stderr)
+            if script or finished.exit_code in (126, 127):
                 raise AgentUnavailable(
                     f"{sentence}\nIt runs in the candidate's folder, so name programs by an "
-                    f"absolute path. Correct agent_params.command, and resume."
+                    f"absolute path{f', as in {script}' if script else ''}. "
+                    f"Correct agent_params.command, and resume."
                 )
             if _OUTAGE.search(sentence):
                 raise AgentUnavailable(f"{sentence}\nNo attempt is used up. Cure that, and resume.")
@@ -90,13 +91,25 @@ class Command(Agent):
             raise AttemptFailed(sentence)
         attempt.spend(Usage(self.params.cost_usd))
 
+    def _words(self) -> list[str]:
+        found = re.findall(r"\"([^\"]+)\"|'([^']+)'|([^\s;|&<>()]+)", self.params.command)
+        return ["".join(word) for word in found]
+
+    def _script_left_behind(self, folder: Path, complaint: str) -> Path | None:
+        """A file that was not found, as the command names it from the user's folder."""
+        for word in self._words():
+            # Path's own tests raise for too long a word.
+            is_only_here = os.path.isfile(word) and not os.path.exists(folder / word)  # noqa: PTH110, PTH113
+            if is_only_here and re.search(rf"{re.escape(word)}.*(No such|not found)", complaint):
+                return Path(word).absolute()
+        return None
+
     def _own_files(self) -> list[Path]:
         """In the home folder: the scripts that the command names, and its program's settings."""
-        home = Path.home()
-        words = re.findall(r"\"([^\"]+)\"|'([^']+)'|([^\s;|&<>()]+)", self.params.command)
-        named = _expanded(["".join(word) for word in words if "".join(word)[0] in "/~$"])
+        home, words = Path.home(), self._words()
+        named = _expanded([word for word in words if word[0] in "/~$"])
         files = [path for path in named if home in path.parents and os.path.isfile(path)]  # noqa: PTH113
-        plain = ("".join(word) for word in words if not re.match(r"\w+=", "".join(word)))
+        plain = (word for word in words if not re.match(r"\w+=", word))
         program = re.sub(r"[^\w-]", "", Path(next(plain, "")).stem)
         patterns = (f".{program}", f".{program}.*", f".config/{program}") if program else ()
         return [
