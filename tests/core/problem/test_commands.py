@@ -69,6 +69,12 @@ def test_a_scorer_that_agents_could_rewrite_is_refused(tmp_path):
     assert "src/score.py, which agents may rewrite" in refusal
 
 
+def test_a_scorer_that_would_import_the_baseline_is_refused(tmp_path):
+    files = {"solution.py": "VALUE = 1\n", "score.py": "from solution import VALUE\n" + REPORTING}
+    problem = make_problem(tmp_path, files, baseline="solution.py", score="score.py")
+    assert "never the candidate" in hillclimb("verify", problem, status=2).stderr
+
+
 def test_a_file_in_place_of_a_problem_is_told_to_give_its_folder(tmp_path):
     problem = make_problem(tmp_path)
     assert "Give the folder" in hillclimb("verify", problem / "baseline.py", status=2).stderr

@@ -87,17 +87,26 @@ class Loader:
 
     def score(self) -> tuple[str, ...]:
         if self.spec.score:
-            script = next(filter(self._is_a_file, self.spec.score), "")
-            if script and self._is_of_the_solution(script):
-                raise self._error(
-                    "score",
-                    f"runs {script}, which agents may rewrite. Move it out of the solution.",
-                )
+            if script := next(filter(self._is_a_file, self.spec.score), None):
+                self._check_scorer(script)
             return self._command("score", self.spec.score)
         words = self.spec.verifier
         if len(words) == 1 and " " not in words[0]:
             self.path("verifier", words[0], "file")
         return self._importing_the_candidate(self._command("verifier", words))
+
+    def _check_scorer(self, script: str) -> None:
+        if self._is_of_the_solution(script):
+            raise self._error(
+                "score", f"runs {script}, which agents may rewrite. Move it out of the solution."
+            )
+        code = read_start(self.folder / script)
+        if self._is_a_file(self.solution) and self._is_imported(code) and "sys.path" not in code:
+            raise self._error(
+                "score",
+                f"imports the {self.solution} beside it, which is never the candidate. Load "
+                f"$HILLCLIMB_SOLUTION instead, or give that file another name.",
+            )
 
     def _command(self, key: str, words: list[str]) -> tuple[str, ...]:
         """Words that name the problem's files become absolute, as a command runs elsewhere.
@@ -125,12 +134,15 @@ class Loader:
     def _importing_the_candidate(self, command: tuple[str, ...]) -> tuple[str, ...]:
         """For a script with `import solution`, which would find the baseline beside it."""
         python, script, *_ = (*command, "")
-        if re.search(r"python[\d.]*\}?$", python) and script.startswith(f"{self.folder}/"):
-            module = re.escape(self.solution.split("/")[0].removesuffix(".py"))
-            statement = rf"(?m)^\s*(from\s+|import\s+([\w. ]+,\s*)*){module}\b"
-            if re.search(statement, read_start(Path(script))):
-                return (python, "-c", _WORKING_FOLDER_FIRST, *command[1:])
+        is_script = re.search(r"python[\d.]*\}?$", python) and script.startswith(f"{self.folder}/")
+        if is_script and self._is_imported(read_start(Path(script))):
+            return (python, "-c", _WORKING_FOLDER_FIRST, *command[1:])
         return command
+
+    def _is_imported(self, code: str) -> bool:
+        """Whether this Python code imports the solution by its name."""
+        module = re.escape(self.solution.split("/")[0].removesuffix(".py"))
+        return bool(re.search(rf"(?m)^[ \t]*(from +|import +([\w., ]+, *)?){module}\b", code))
 
     def _is_a_file(self, word: str) -> bool:
         return os.path.isfile(self.folder / word)  # noqa: PTH113 (Path raises for too long a word)
