@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 from support import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]

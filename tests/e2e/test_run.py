@@ -134,6 +134,11 @@ def test_nothing_new_is_abandoned_without_a_verifier_run(tmp_path):
     assert len(Path("runs").read_text()) == 2
 
 
+def test_a_verifier_that_ignores_the_solution_is_pointed_out(tmp_path):
+    problem = make_problem(tmp_path / "p", {"verifier.sh": 'echo 1 > "$HILLCLIMB_RESULT"'})
+    assert "All scores are equal" in run(problem, COUNTING_AGENT, attempts=3).stdout
+
+
 def test_an_edit_outside_the_marked_block_fails_and_is_repaired(tmp_path):
     baseline = "# EVOLVE-BLOCK-START\nx = 1\n# EVOLVE-BLOCK-END\nprint(x)\n"
     problem = make_problem(tmp_path / "p", {"baseline.py": baseline})

@@ -9,6 +9,7 @@ from typing import Any
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.candidate import Candidate
+from hillclimb.problem import openevolve
 from hillclimb.problem.folder import load_problem
 from hillclimb.problem.function import function_problem
 from hillclimb.problem.spec import ProblemSpec
@@ -86,7 +87,10 @@ def resume(
 
 
 def _given(config: Location | None, keywords: Mapping[str, Any]) -> Document:
-    return (read_document(Path(config)) if config else Document()) | keyword_settings(keywords)
+    later = keyword_settings(keywords)
+    if config is None:
+        return later
+    return openevolve.settings_of(read_document(Path(config)), Path(config), later) | later
 
 
 def _finish(runner: Runner, show_progress: bool) -> Result:

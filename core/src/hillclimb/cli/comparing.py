@@ -57,7 +57,8 @@ def run_comparison(
         err=True,
     )
     settings_files = [options["config"].resolve()] if options["config"] else []
-    for place, runner in enumerate(plan.runners(settings_files), 1):
+    runners = plan.runners(settings_files, accept_changes=options.get("accept_changes", False))
+    for place, runner in enumerate(runners, 1):
         run, path = runner.search.run, runner.folder.path
         with progress(run, lines=False) as listener:
             if runner.run(listener) == "interrupted":

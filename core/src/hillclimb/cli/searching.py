@@ -65,7 +65,7 @@ def resume(
         raise ConfigError("A run goes on in its own folder. Drop --run-dir, or copy the run first.")
     if comparison := Comparison.at(run):
         selectors, seeds = list(comparison.selectors), len(comparison.seeds)
-        options["as_json"] = as_json
+        options |= {"as_json": as_json, "accept_changes": accept_changes}
         run_comparison(problem or comparison.problem, selectors, seeds, run, options)
     else:
         _search(

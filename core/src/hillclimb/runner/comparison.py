@@ -68,7 +68,7 @@ class ComparisonPlan:
                 f"would not compare with new ones. Drop the change, or choose another --run-dir."
             )
 
-    def runners(self, settings_files: Sequence[Path]) -> Iterator[Runner]:
+    def runners(self, settings_files: Sequence[Path], *, accept_changes: bool) -> Iterator[Runner]:
         """Seed by seed, so that the pairs are whole whenever it is stopped."""
         self.record.write(self.folder)
         for seed in self.record.seeds:
@@ -80,7 +80,7 @@ class ComparisonPlan:
                     yield plan.start(settings_files)
                     continue
                 store = Writer(run_dir)
-                if store.run.problem:
+                if store.run.problem and not accept_changes:
                     refuse_changes(store.run.problem, plan.workshop.problem)
                 yield plan.on(store)
 

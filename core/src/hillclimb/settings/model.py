@@ -109,7 +109,7 @@ def _locate(model: type[BaseModel], loc: tuple[int | str, ...]) -> tuple[KeyPath
     key, rest = str(loc[0]), loc[1:]
     annotation = model.model_fields[key].annotation if key in model.model_fields else None
     for inner in (annotation, *get_args(annotation)) if rest else ():
-        if type(inner) is type(BaseModel) and issubclass(inner, BaseModel):
+        if isinstance(inner, type(BaseModel)) and issubclass(inner, BaseModel):
             keys, names = _locate(inner, rest)
             return (key, *keys), names
     return (key,), list(model.model_fields)
@@ -124,7 +124,9 @@ def _explain(
         case "extra_forbidden":
             owner = f" of {plugin_id}" if plugin_id else ""
             known = f" The settings here are: {', '.join(names) or 'none'}."
-            return f"{key} is not a setting{owner}.{did_you_mean(path[-1], names) or known}"
+            hint = " A selector's settings go under climber.selector_params."
+            hint = hint if {"climber", "selector_params"} & set(names) else ""
+            return f"{key} is not a setting{owner}.{did_you_mean(path[-1], names) or known}{hint}"
         case "missing":
             return f"{key} is missing, and has no default. Add it."
         case "model_type" | "dict_type":

@@ -52,14 +52,16 @@ def describe(figures: dict[str, Any]) -> str:
                 row["verdict"],
             ]
         )
+    advice = " More seeds can show a smaller one."
+    if len(figures["seeds"]) < FEWEST_SEEDS:
+        advice = f" It takes at least {FEWEST_SEEDS} seeds to show one."
     direction = "Higher" if figures["higher_is_better"] else "Lower"
     lines = [
         columns(table),
         "",
         f"{direction} is better. Attempts to match: the median needed to reach {reference}'s final "
         f"score on the same seed.",
-        f"Verdict: {figures['verdict']}."
-        + (" More seeds can show a smaller one." if figures["verdict"] == UNCLEAR else ""),
+        f"Verdict: {figures['verdict']}." + (advice if figures["verdict"] == UNCLEAR else ""),
     ]
     return printable("\n".join(lines))
 
@@ -108,4 +110,7 @@ def _attempts_to_match(run: Run, reference: Run) -> int | None:
 def _with_interval(mean: float | None, bounds: tuple[float, float] | None) -> str:
     if mean is None:
         return "-"
-    return number(mean) + (f" ± {(bounds[1] - bounds[0]) / 2:.2g}" if bounds else "")
+    if bounds is None:
+        return number(mean)
+    half_width = float(f"{(bounds[1] - bounds[0]) / 2:.2g}")
+    return f"{number(mean)} ± {number(half_width)}"

@@ -61,6 +61,9 @@ def describe(run: Run, run_dir: Path | None) -> str:
             lines.append(f"  {name:<9} {candidate.candidate_id}  {_scores(run, candidate)}")
     for label, score in run.problem.reference_lines.items() if run.problem else ():
         lines.append(f"  reference {one_line(label)}: {number(score)}")
+    ranked = run.journal.ranked_candidates()
+    if len(ranked) > 3 and ranked[0].val_score == ranked[-1].val_score:
+        lines.append("All scores are equal. Check that the verifier runs $HILLCLIMB_SOLUTION.")
     return printable("\n".join(lines))
 
 
@@ -79,7 +82,11 @@ def _effort(run: Run, figures: dict[str, Any]) -> str:
     if reason in ("attempts", "time", "cost"):
         ending = f"The budget of {reason} is spent."
     else:
-        ending = f"Stopped: {one_line(reason)}" if reason else "Still going, or ready to resume."
+        ending = (
+            f"Stopped: {one_line(reason.removeprefix('error: '))}"
+            if reason
+            else "Still going, or ready to resume."
+        )
     noun = "attempt" if len(attempts) == 1 else "attempts"
     bracket = f" ({', '.join(details)})" if details else ""
     return f"{len(attempts)} {noun} in {run.seconds:,.0f} s{bracket}. {ending}"

@@ -216,8 +216,6 @@ def _forbid_runners(attempt: Attempt, home: Path) -> dict[str, str]:
         **{f"refusals/{name}": f"#!/bin/sh\necho '{reason}' >&2\nexit 126\n" for name in names},
     }
     write_files(home, files)
-    for name in names:
-        (refusals / name).chmod(0o755)
     return {"BASH_ENV": str(home / ".zshenv"), "ZDOTDIR": str(home)}
 
 
