@@ -135,7 +135,9 @@ def test_nothing_new_is_abandoned_without_a_verifier_run(tmp_path):
 
 
 def test_a_verifier_that_ignores_the_solution_is_pointed_out(tmp_path):
-    problem = make_problem(tmp_path / "p", {"verifier.sh": 'echo 1 > "$HILLCLIMB_RESULT"'})
+    problem = make_problem(
+        tmp_path / "p", {"verifier.sh": '#!/bin/sh\necho 1 > "$HILLCLIMB_RESULT"'}
+    )
     assert "All scores are equal" in run(problem, COUNTING_AGENT, attempts=3).stdout
 
 
