@@ -1,6 +1,7 @@
 """Watches for what a decision must not do: hang, or read the clock or chance from elsewhere."""
 
 import ast
+import gc
 import inspect
 import random
 import signal
@@ -102,10 +103,12 @@ def outside_influence(action: Callable[[], object]) -> str | None:
             elif name in _CLOCK_CALLS and frame.f_globals.get("__name__") != "logging":
                 read.add("clock")
 
-    before = sys.getprofile()
+    before, callbacks = sys.getprofile(), list(gc.callbacks)
+    gc.callbacks.clear()  # those of other tools, such as hypothesis, read the clock
     sys.setprofile(listen)
     try:
         action()
     finally:
         sys.setprofile(before)
+        gc.callbacks[:] = callbacks
     return next((rule for rule in ("randomness", "clock") if rule in read), None)
