@@ -19,6 +19,7 @@ from unittest.mock import patch
 
 from hillclimb import Search
 from hillclimb.benchmark import table
+from hillclimb.benchmark.models import Ceilings
 from hillclimb.benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
 from hillclimb.history.statistics import interval
 from hillclimb_selectors import adaptive
@@ -83,6 +84,10 @@ def parts(benchmark):
         print(
             f"without {part}:", *leads, f"worst {each[worst]:.2f} ({worst})", sep=" | ", flush=True
         )
+    with removals["restarts"]:
+        never = without.scaled(Ceilings, ADAPTIVE, 1000)
+    ahead = lead(never, benchmark.scaled(Ceilings, ADAPTIVE, 1000))
+    print(f"without restarts, on ceilings at 1,000: {ahead}")
 
 
 def speed(_):

@@ -108,20 +108,6 @@ def test_inspirations_come_from_other_lineages_in_turn():
     assert len({lender for lender, _ in lent}) > 5
 
 
-def test_it_starts_afresh_when_gains_shrink_and_keeps_half_for_the_leader():
-    search = start(400)
-
-    def shrinking(rng, step):
-        root = search.journal.get(step.meta["lineage"]).val_score
-        return (root + 5 - search.journal.get(step.parent_id).val_score) * rng.uniform(-0.1, 0.1)
-
-    steps = play(search, shrinking)
-    assert any("start afresh" in step.meta.get("why", "") for step in steps)
-    lineages = Counter(step.meta["lineage"] for step in steps if step.parent_id)
-    assert len(lineages) > 1
-    assert max(lineages.values()) >= lineages.total() / 3
-
-
 @pytest.mark.parametrize(("limit", "tries"), [(3, 3), (1, 1), (0, 10)])
 def test_a_parent_whose_children_are_abandoned_is_passed_over(limit, tries):
     search = start(10, num_drafts=0, max_stale_children=limit)
@@ -178,3 +164,21 @@ def test_where_greedy_gets_stuck_it_needs_under_half_the_attempts_of_best(landsc
     ours = fmean(simulate(landscape, "adaptive", attempts=100, seed=seed) for seed in range(12))
     theirs = fmean(simulate(landscape, "best", attempts=200, seed=seed) for seed in range(12))
     assert ours > theirs
+
+
+@pytest.mark.parametrize(
+    ("code", "restarts"), [("another way, {}", True), (BASELINE + " + {}", False)]
+)
+def test_it_starts_afresh_when_gains_shrink_unless_drafts_only_edit_the_baseline(code, restarts):
+    search = start(400)
+    search.add(BASELINE, -9)
+
+    def shrinking(rng, step):
+        root = search.journal.get(step.meta["lineage"]).val_score
+        return (root + 5 - search.journal.get(step.parent_id).val_score) * rng.uniform(-0.1, 0.1)
+
+    steps = play(search, shrinking, code=code.format)
+    assert any("start afresh" in step.meta.get("why", "") for step in steps) == restarts
+    lineages = Counter(step.meta["lineage"] for step in steps if step.parent_id)
+    assert (lineages.most_common(1)[0][1] < 0.8 * lineages.total()) == restarts
+    assert lineages.most_common(1)[0][1] >= lineages.total() / 3

@@ -125,7 +125,9 @@ class Adaptive(SelectorPolicy):
         """Shorter the more stepping back has paid, and when the leader has little left to give."""
         forest = self._forest
         patience: float = PATIENCE / forest.stepping_back.ratio() ** 0.75
-        if forest.leaders[0].slow and not (restart or forest.drafts.are_edits):
+        if forest.drafts.are_edits:  # most gains are tiny, so any penalty looks large beside them
+            return 4 * patience
+        if forest.leaders[0].slow and not restart:
             return min(patience, PATIENCE) / 3
         return patience
 
