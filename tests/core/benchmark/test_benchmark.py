@@ -1,3 +1,4 @@
+import re
 from statistics import fmean
 
 import pytest
@@ -7,7 +8,7 @@ from hillclimb.benchmark.agent import simulate
 from hillclimb.benchmark.scaling import LANDSCAPES, Benchmark, Entrant, name
 from hillclimb.benchmark.table import describe, figures
 from hillclimb.sdk import Selection, SelectorPolicy
-from support import fake_install, hillclimb, hillclimb_json
+from support import ROOT, fake_install, hillclimb, hillclimb_json
 
 OLDEST = """
 from hillclimb.sdk import Selection, SelectorPolicy
@@ -82,6 +83,13 @@ def test_an_author_measures_an_installed_selector_by_its_id(tmp_path):
     found = hillclimb_json("benchmark", "oldest", "--seeds", 2, env=env)["selectors"]
     assert len(found["oldest"]["200"]["landscapes"]) == 12
     assert found["oldest"]["200"]["mean"] < 0.3 < found["best num_drafts=12"]["200"]["mean"]
+
+
+def test_the_example_in_the_docs_prints_the_table():
+    page = (ROOT / "docs/choosing-a-selector.md").read_text()
+    (example,) = re.findall(r"^hillclimb (benchmark .*)", page, re.MULTILINE)
+    printed = hillclimb(*example.split(), "--seeds", 2).stdout
+    assert re.search(r"^puct c=0.5 +0\.\d\d ± ", printed, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
