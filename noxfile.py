@@ -1,5 +1,6 @@
 """`nox` lints, checks types and tests. `nox -l` lists the longer sessions."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ nox.options.sessions = ["lint", "types", "tests"]
 MEMBERS = ["core", *sorted(str(spec.parent) for spec in Path("plugins").glob("*/pyproject.toml"))]
 TOOLS = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
 PEERS = ["hillclimb==0.8.2", "openevolve==0.4.1"]
+# One more than the cores, because many tests wait for a process.
+IN_PARALLEL = ("-n", str(min(8, (os.cpu_count() or 1) + 1)), "--dist", "worksteal")
 
 
 def develop(session: nox.Session, *extras: str) -> None:
@@ -42,7 +45,7 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """All tests that are not marked slow."""
     develop(session)
-    pytest(session, "-n", "auto", "--dist", "worksteal")
+    pytest(session, *IN_PARALLEL)
 
 
 @nox.session(python=["3.11", "3.12", "3.13"])
@@ -61,7 +64,7 @@ def lowest(session: nox.Session) -> None:
         if not name.startswith("hillclimb"):
             floors[name] = max(floors.get(name, "0"), version.split(",")[0], key=_release)
     develop(session, *(f"{name}=={version}" for name, version in floors.items()))
-    pytest(session, "-n", "auto", "--dist", "worksteal")
+    pytest(session, *IN_PARALLEL)
 
 
 def _release(version: str) -> list[int]:
