@@ -125,3 +125,11 @@ def benchmarks(session: nox.Session) -> None:
     session.run("uv", "pip", "install", "-q", "--compile-bytecode", "-p", str(folder), *PEERS)
     peers = (f"--{name}={folder}/bin/python" for name in ("hillclimb", "openevolve"))
     session.run("python", "tests/benchmarks/speed.py", *peers, *session.posargs)
+
+
+@nox.session
+def scores(session: nox.Session) -> None:
+    """Score per attempt: `mutate` on real problems, and the selectors on simulated ones."""
+    develop(session, "matplotlib")
+    session.run("python", "tests/benchmarks/bundled.py")
+    session.run("python", "tests/benchmarks/selector_quality.py", *session.posargs)

@@ -7,6 +7,7 @@ from typing import Any
 from hillclimb.benchmark.landscape import Landscape
 from hillclimb.benchmark.scaling import ONE_AT, ZERO_AT, Benchmark, Entrant, name
 from hillclimb.history.statistics import interval
+from hillclimb.views.text import columns
 
 BUDGETS = (ONE_AT // 2, ONE_AT)
 
@@ -46,13 +47,8 @@ def describe(found: dict[str, Any], entrants: Sequence[Entrant]) -> str:
         f"Simulated, with {found['seeds']} seeds. On each landscape, 0 is the rivals' mean after "
         f"{ZERO_AT} attempts\nand 1 is the best rival's after {ONE_AT}."
     )
-    return "\n\n".join([_columns(by_landscape), _columns(overall), method])
+    return "\n\n".join([columns(by_landscape), columns(overall), method])
 
 
 def _with_interval(reached: dict[str, Any]) -> str:
     return f"{reached['mean']:.2f} ± {reached['interval'][1] - reached['mean']:.2f}"
-
-
-def _columns(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

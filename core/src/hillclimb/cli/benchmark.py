@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from hillclimb.cli.options import json_option, print_json
+from hillclimb.cli.options import json_option, parse_assignment, print_json
 from hillclimb.errors import ConfigError
 from hillclimb.views.text import printable
 
@@ -34,14 +34,8 @@ def benchmark(
     """
     from hillclimb.benchmark import scaling, table
     from hillclimb.search import Search
-    from hillclimb.settings.document import parse
 
-    params = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not (key.strip() and equals):
-            raise ConfigError(f"--param {assignment}: write KEY=VALUE, as in num_drafts=12.")
-        params[key.strip()] = parse(text, f"--param {key}")[0]
+    params = dict(parse_assignment(assignment, "--param") for assignment in assignments)
     names = dict.fromkeys(" ".join(selectors).replace(",", " ").split())
     if not names:
         raise ConfigError("Name a selector, as in: hillclimb benchmark adaptive")
