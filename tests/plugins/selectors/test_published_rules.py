@@ -3,7 +3,7 @@ from math import exp, sqrt
 from statistics import median
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hillclimb import Search
@@ -123,3 +123,33 @@ def test_pareto_without_instances_builds_on_the_best():
     search = start("pareto")
     ids = [add(search, score) for score in (1, 3, 2)]
     assert shares(search, 20) == {ids[1]: 1}
+
+
+def test_pareto_drops_those_without_instances_once_any_are_reported():
+    search = start("pareto")
+    add(search, 0)
+    winner = add(search, 5, instance_scores={"a": 5, "b": 5})
+    add(search, 1)
+    assert shares(search, 50) == {winner: 1}
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 4), min_size=1, max_size=12))
+@example([(2, 2, 0, 0), (2, 0, 1, 0), (0, 2, 0, 1), (0, 0, 2, 2)])  # the first comes back
+def test_pareto_has_the_front_that_a_look_at_the_whole_history_gives(rows):
+    search = start("pareto")
+    records = [max(column) for column in zip(*rows, strict=True)]
+    results = {
+        add(search, sum(row), instance_scores=dict(zip("abcd", row, strict=True))): row
+        for row in rows
+    }
+    front = {
+        name: {at for at, result in enumerate(row) if result == records[at]}
+        for name, row in results.items()
+    }
+    for name in sorted(front, key=lambda name: sum(results[name])):
+        if front[name] <= set().union(*(front[other] for other in front if other != name)):
+            del front[name]
+    steps = [search.ask() for _ in front]  # steps in flight go to different members
+    assert {step.parent_id: step.meta["instances_won"] for step in steps} == {
+        name: len(wins) for name, wins in front.items()
+    }
