@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import time
 
 import psutil
 from distributed import Client
@@ -106,6 +107,28 @@ def test_an_outcome_outlives_its_worker_though_the_search_has_not_read_it(cluste
 
     assert cluster.summary(search)["best_score"] == 1
     assert calls.made() == [["c001", "first"]]
+
+
+def test_a_workers_idle_connection_may_be_cut_without_stopping_the_search(cluster, calls, tmp_path):
+    def cut_idle(dask_scheduler):
+        """As a proxy between them would."""
+        ours = [comm for comm, op in dask_scheduler._comms.items() if "hillclimb" in str(op)]
+        return [comm.abort() for comm in ours if comm.peer_address in peers]
+
+    worker = cluster.worker("only")
+    calls.hold("c001")
+    problem = make_problem(tmp_path / "problem")
+    search = cluster.search("run", problem, "--attempts", 2, *cluster.options, *calls.agent())
+    calls.wait_for("c001")
+    sockets = psutil.Process(worker.pid).net_connections()
+    peers = {f"tcp://127.0.0.1:{one.laddr.port}" for one in sockets}
+    with Client(cluster.address, set_as_default=False) as client:
+        assert client.run_on_scheduler(cut_idle)
+    time.sleep(0.5)  # for the worker to notice while the call is still on
+    calls.release("c001")
+
+    assert cluster.summary(search)["best_score"] == 2
+    assert calls.made() == [["c001", "only"], ["c002", "only"]]
 
 
 def test_stopping_or_killing_the_search_ends_its_work_on_the_cluster(cluster, calls, tmp_path):

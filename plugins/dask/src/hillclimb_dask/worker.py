@@ -12,6 +12,7 @@ from threading import Condition, Lock, Thread
 from typing import Any
 
 from distributed import Worker, get_worker
+from distributed.comm.core import CommClosedError
 from distributed.diskutils import WorkDir, WorkSpace
 from distributed.utils import sync
 
@@ -96,7 +97,10 @@ class Bench:
 
     def _watch(self) -> None:
         with suppress(Exception):  # without its scheduler, a search is over too
-            self._ask("until_over")
+            while True:
+                with suppress(CommClosedError):  # proxies cut a connection that is idle for hours
+                    self._ask("until_over")
+                    break
         self.end()
 
     def _ask(self, action: str, **arguments: Any) -> Any:
