@@ -13,18 +13,22 @@ SEEDS = range(200)
 ATTEMPTS = 30
 
 
-def simulate(seed, sign, true_scores, deviation=1.0):
+def simulate(seed, sign, true_scores, deviation=1.0, slips=None):
     """The best's number, its final estimate and the verifier runs that it all took."""
     rng = random.Random(seed)
     runs = []
 
     def measure(files, replicate):
         runs.append(replicate)
-        return Measurement(sign * rng.gauss(true_scores[int(files["n"])], deviation))
+        number = int(files["n"])
+        slip = 30 * deviation if slips and rng.random() < slips[number] else 0
+        return Measurement(sign * (rng.gauss(true_scores[number], deviation) - slip))
 
     search = Search(higher_is_better=sign > 0)
     for number in range(len(true_scores)):
-        verdict = judge(measure, {"n": str(number)}, search.best, sign, remeasure=True)
+        runner_up = next(iter(search.journal.ranked_candidates()[1:2]), None)
+        files = {"n": str(number)}
+        verdict = judge(measure, files, search.best, sign, remeasure=True, runner_up=runner_up)
         search.tell(
             search.ask(),
             code={"n": str(number)},
@@ -62,3 +66,17 @@ def test_an_exact_verifier_costs_one_more_run_for_each_new_best():
 @pytest.mark.parametrize("size", [1e-200, 1e200])
 def test_the_size_of_the_scores_does_not_matter(size):
     assert simulate(0, 1, [0, 0, 8 * size, 0], deviation=size)[0] == 2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_steady_candidates_replace_a_best_that_often_slips(sign):
+    slips = [0.3] + [0] * ATTEMPTS
+    outcomes = [simulate(seed, sign, [0] * len(slips), slips=slips) for seed in SEEDS[:60]]
+    assert fmean(best > 0 for best, _, _ in outcomes) >= 0.8
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.3])
+def test_equals_that_slip_as_often_seldom_do(chance):
+    slips = [chance] * (ATTEMPTS + 1)
+    outcomes = [simulate(seed, 1, [0] * len(slips), slips=slips) for seed in SEEDS[:100]]
+    assert fmean(best == 0 for best, _, _ in outcomes) >= 0.9

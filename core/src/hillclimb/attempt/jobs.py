@@ -105,11 +105,14 @@ class WriteJob:
 class ScoreJob:
     files: Files
     best: Candidate | None  # to be beaten
+    runner_up: Candidate | None = None
 
     def run(self, workshop: Workshop) -> noise.Verdict:
         sign = 1 if workshop.problem.spec.higher_is_better else -1
         measure, remeasure = workshop.verifier.measure, workshop.config.remeasure
-        return noise.judge(measure, self.files, self.best, sign, remeasure=remeasure)
+        return noise.judge(
+            measure, self.files, self.best, sign, remeasure=remeasure, runner_up=self.runner_up
+        )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import hypot, isclose, sqrt
+from math import hypot, inf, isclose, sqrt
 from statistics import fmean, stdev
 
 from hillclimb.history.candidate import Candidate
@@ -16,6 +16,10 @@ FIRST_BEST_RUNS = 8  # for a noisy candidate that has no rival yet
 PROMISING = 1.0  # the lead, in standard deviations of the best, that is worth a duel
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 10  # of a duel; each measures both sides once
 FINAL_RUNS = 8
+# A steady candidate can be better than an erratic best by less than the best's own spread.
+STEADY = 0.25  # its deviation, at most, as a share of the best's
+STEADY_RUNS = 20
+FALSE_STEADY_PROMOTION = 0.01  # no stricter, as an equal candidate seldom stays steady so long
 # For each round of each duel. A search holds many, so this is far below the usual 5%.
 FALSE_PROMOTION = 0.0005
 
@@ -35,7 +39,13 @@ class _Unreliable(Exception):
 
 
 def judge(
-    measure: Measure, files: Files, best: Candidate | None, sign: int, *, remeasure: bool
+    measure: Measure,
+    files: Files,
+    best: Candidate | None,
+    sign: int,
+    *,
+    remeasure: bool,
+    runner_up: Candidate | None = None,
 ) -> Verdict:
     """Scores a solution, and says whether it replaces the best. `sign` is 1 if higher is better."""
     first = measure(files, 0)
@@ -47,7 +57,9 @@ def judge(
     own = _Sample(measure, files, sign, earlier=[], seen=[sign * first.score])
     try:
         own.grow()
-        promoted = _duel(own, best, measure, sign) if best else _settle(own)
+        # Only one that tops all the others gets the long test, or each would.
+        tops_all = not runner_up or sign * first.score > (runner_up.fitness or 0.0)
+        promoted = _duel(own, best, measure, sign, tops_all) if best else _settle(own)
         score = sign * fmean(own.fresh)
     except OverflowError:
         return Verdict(Measurement(error="Its scores vary, and are too large to average."))
@@ -94,6 +106,10 @@ class _Sample:
     def is_exact(self) -> bool:
         return _agree([*self._earlier, *self._seen, *self.fresh])
 
+    @property
+    def deviation(self) -> float:
+        return stdev(self._seen + self.fresh)
+
     def error(self) -> tuple[float, int]:
         """The standard error of the mean, and its degrees of freedom."""
         batches = [batch for batch in (self._earlier, self._seen + self.fresh) if len(batch) > 1]
@@ -108,7 +124,7 @@ def _settle(own: _Sample) -> bool:
     return True
 
 
-def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int) -> bool:
+def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int, tops_all: bool) -> bool:
     """Measures both sides in turn, until the lead is beyond doubt or no longer promising."""
     earlier = [sign * score for score in best.measurements]
     spread = stdev(earlier) if len(earlier) > 1 else 0.0
@@ -118,27 +134,36 @@ def _duel(own: _Sample, best: Candidate, measure: Measure, sign: int) -> bool:
     # Most would-be bests are luck, and are dropped here before the best is run again.
     while (promising := fmean(own.fresh) - record > PROMISING * spread) and len(own.fresh) < 2:
         own.grow()
-    if not promising:
-        return False
     rival = _Sample(measure, best.files, sign, earlier, seen=[])
-    for rounds in range(FEWEST_ROUNDS, MOST_ROUNDS + 1):
+    if promising:
+        for rounds in range(FEWEST_ROUNDS, MOST_ROUNDS + 1):
+            own.grow()
+            lead, freedom = _lead(own, rival, record)
+            if lead > t_exceeded(FALSE_PROMOTION, freedom):
+                return True
+            if lead < 0.3 * rounds:
+                break
+    while tops_all and own.deviation < STEADY * spread and fmean(own.fresh) > record:
+        if len(own.fresh) >= STEADY_RUNS:
+            lead, freedom = _lead(own, rival, record)
+            return lead > t_exceeded(FALSE_STEADY_PROMOTION, freedom)
         own.grow()
-        try:
-            while len(rival.fresh) < rounds:
-                rival.grow()
-        except _Unreliable:
-            return fmean(own.fresh) > record  # a best that fails cannot defend
-        lead = fmean(own.fresh) - fmean(rival.fresh)
-        errors = [own.error(), rival.error()]
-        error = hypot(*(part for part, _ in errors))
-        if error == 0:
-            return lead > 0
-        freedom = int(1 / sum((part / error) ** 4 / n for part, n in errors))  # Welch's
-        if lead > t_exceeded(FALSE_PROMOTION, max(1, freedom)) * error:
-            return True
-        if lead < 0.3 * rounds * error:
-            return False
     return False
+
+
+def _lead(own: _Sample, rival: _Sample, record: float) -> tuple[float, int]:
+    """Welch's t and its degrees of freedom, once the rival has been measured as often."""
+    try:
+        while len(rival.fresh) < len(own.fresh):
+            rival.grow()
+    except _Unreliable:
+        return inf if fmean(own.fresh) > record else -inf, 1  # a best that fails cannot defend
+    lead = fmean(own.fresh) - fmean(rival.fresh)
+    errors = [own.error(), rival.error()]
+    error = hypot(*(part for part, _ in errors))
+    if error == 0:
+        return inf if lead > 0 else -inf, 1
+    return lead / error, max(1, int(1 / sum((part / error) ** 4 / n for part, n in errors)))
 
 
 def _agree(values: Sequence[float]) -> bool:

@@ -157,7 +157,7 @@ class Runner:
         elif trespass := edit_outside_blocks(problem.baseline_files, files):
             self._tell(step, error=trespass)
         else:
-            job = ScoreJob(files, self.search.best)
+            job = ScoreJob(files, self.search.best, *self._run.journal.ranked_candidates()[1:2])
             lost = partial(self._tell, step, error="Each worker that scored it died.")
             self._jobs.submit(job, partial(self._scored, step, job), lost, MOST_LOSSES)
 
