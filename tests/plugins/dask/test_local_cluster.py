@@ -55,7 +55,7 @@ def test_it_is_closed_to_others_and_ends_with_a_killed_search(processes, calls, 
     search = processes.search("run", make_problem(tmp_path / "problem"), *options)
     wait_until(lambda: len(calls.made()) == 2)
     itself = psutil.Process(search.pid)
-    below = [child for child in itself.children(recursive=True) if child.ppid() == search.pid]
+    below = itself.children()
     assert {address.ip for address in listening([itself, *below])} == {"127.0.0.1"}
     for address in listening([itself]):
         params = f"executor_params={{address: '127.0.0.1:{address.port}', connect_time: 1}}"
