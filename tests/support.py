@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import pytest
 import yaml
 
@@ -93,6 +94,13 @@ def fake_install(site, name, source, **entry_points):
         f"{module}-1.0.dist-info/entry_points.txt": "\n".join(sections),
     }
     return {"PYTHONPATH": str(write_files(site, files))}
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def wait_until(condition, seconds=60):

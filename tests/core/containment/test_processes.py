@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from hillclimb.errors import Cancelled, HillclimbError
-from support import wait_until, write_files
+from support import has_ended, wait_until, write_files
 
 # Children that ignore SIGTERM, leave the session and lose their parent.
 UNRULY = """
@@ -48,13 +48,6 @@ def start_search(box, code):
         text=True,
         start_new_session=True,
     )
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_input_output_and_exit_code_pass_through(any_box):
@@ -115,7 +108,7 @@ def test_nothing_is_left_after_the_search_is_killed(any_box, kill):
         wait_until((any_box.work / "begun").exists)
         family = psutil.Process(search.pid).children(recursive=True)
         kill(search.pid, signal.SIGKILL)
-    wait_until(lambda: all(map(is_gone, family)))
+    wait_until(lambda: all(map(has_ended, family)))
     assert working_in(any_box.work) == []
     assert not Path((any_box.work / "begun").read_text().strip()).exists()
 
@@ -148,7 +141,7 @@ def test_ctrl_c_does_not_reach_the_program_and_a_normal_exit_leaves_nothing(any_
         assert search.stdout.readline() == "interrupted\n"
         (any_box.work / "end").touch()
         assert search.stdout.read() == "finished\n"
-    assert all(map(is_gone, family))
+    assert all(map(has_ended, family))
 
 
 def test_a_killed_warden_is_our_error_and_leaves_nothing(any_box):

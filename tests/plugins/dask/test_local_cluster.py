@@ -5,7 +5,7 @@ import signal
 
 import psutil
 
-from support import export, hillclimb, make_problem, wait_until
+from support import export, has_ended, hillclimb, make_problem, wait_until
 
 DASK = ["--set", "executor=dask"]
 
@@ -13,13 +13,6 @@ DASK = ["--set", "executor=dask"]
 def listening(processes):
     connections = (c for process in processes for c in process.net_connections())
     return [connection.laddr for connection in connections if connection.status == "LISTEN"]
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_it_makes_the_same_history_as_the_local_executor(tmp_path):
