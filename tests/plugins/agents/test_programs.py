@@ -292,7 +292,8 @@ def test_a_token_renewed_during_an_attempt_survives_a_kill(user, server, program
     """Claude Code renews only at its maker's address, so the shell saves the token in its place."""
     log_in(user, program, mcpOAuth={"other": "kept"})
     fresh, _ = program.login("second", 72_000)
-    server.script = [program.shell(f"echo '{json.dumps(fresh)}' > {program.copy}"), HANG]
+    slow_save = f"(sleep 0.5; echo '{json.dumps(fresh)}') > {program.copy}"  # empty meanwhile
+    server.script = [program.shell(slow_save), HANG]
     saved = user.home / program.login_file
     user.env["TMPDIR"] = str(user.home.parent)  # a killed search cannot clean up
     with user.start(*user.run_arguments(any_command=True)) as process:

@@ -69,7 +69,11 @@ class Login:
     def _sync(self, attempt: Attempt, copy: Path) -> None:
         """The token that lasts longer replaces the other. A user who logged out stays so."""
         path = self.path.resolve()
-        real, ours = read_json(path), read_json(copy)
+        real = read_json(path)
+        try:
+            ours = json.loads(read_text(copy)) if copy.exists() else {}
+        except ValueError:  # half written: replacing it would lose the new token
+            return
         keep_secrets(attempt, [real, ours])
         if self._expiry(real) > self._expiry(ours):
             write_json(copy, self.lend(real))
