@@ -14,6 +14,10 @@ MEMBERS = {
     "hillclimb-selectors": "plugins/selectors",
     "hillclimb-mutate": "plugins/mutate",
     "hillclimb-agents": "plugins/agents",
+    "hillclimb-web": "plugins/web",
+    "hillclimb-benchmark": "plugins/benchmark",
+    "hillclimb-openevolve": "plugins/openevolve",
+    "hillclimb-problems": "plugins/problems",
 }
 DASK = {"hillclimb-dask": "plugins/dask"}
 

@@ -90,7 +90,7 @@ def installs(session: nox.Session) -> None:
 def soak(session: nox.Session) -> None:
     """200 kills at random instants, and the sandbox's slower tests."""
     develop(session)
-    pytest(session, "-m", "slow", "tests/e2e/test_crashes.py", "tests/core/containment")
+    pytest(session, "-m", "slow", "tests/e2e/test_crashes.py", "tests/core/sandbox")
 
 
 @nox.session

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from hillclimb import registry
-from hillclimb.authoring import catalogue
-from hillclimb.authoring.describe import as_markdown, description, own_settings, settings
+from hillclimb.catalog import listing
+from hillclimb.catalog.describe import as_markdown, description, own_settings, settings
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.config import Config, SelectorParams
 
 PAGE = Path(__file__).with_name("settings.md")
 ROOT = PAGE.parent.parent
+
+KINDS = ("selector", "feature", "operator", "agent", "executor")  # those that take settings
 
 INTRODUCTION = """\
 # Settings
@@ -33,11 +35,11 @@ def page() -> str:
         as_markdown(settings(ProblemSpec)),
     ]
     for found in registry.installed():
-        if found.distribution in ours:
-            plugin = catalogue.load(found.kind, found.id)
+        if found.distribution in ours and found.kind in KINDS:
+            plugin = listing.load(found.kind, found.id)
             parts += [f"## {found.kind.capitalize()} `{found.id}`", description(plugin)]
             if rows := own_settings(plugin):
-                parts += [f"Under `{catalogue.settings_key(found)}`:", as_markdown(rows)]
+                parts += [f"Under `{listing.settings_key(found)}`:", as_markdown(rows)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

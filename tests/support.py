@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from collections import namedtuple
 from pathlib import Path
 from textwrap import dedent
 
 import psutil
 import pytest
 import yaml
+
+Block = namedtuple("Block", "language title text")
 
 ROOT = Path(__file__).parent.parent
 HILLCLIMB = [sys.executable, "-m", "hillclimb"]
@@ -94,6 +98,13 @@ def fake_install(site, name, source, **entry_points):
         f"{module}-1.0.dist-info/entry_points.txt": "\n".join(sections),
     }
     return {"PYTHONPATH": str(write_files(site, files))}
+
+
+def doc_blocks(page, *languages):
+    """A page's fenced blocks, in order. `page` is under docs/; `title` is as in title="a/b.py"."""
+    text = (ROOT / "docs" / page).read_text()
+    found = re.findall(r'(?ms)^(`{3,})(\w*)(?: title="([^"]*)")?\n(.*?)^\1$', text)
+    return [Block(*parts) for _, *parts in found if not languages or parts[0] in languages]
 
 
 def has_ended(process):

@@ -25,9 +25,9 @@ from hillclimb.attempt.jobs import ScoreJob, WriteJob
 from hillclimb.sdk import Agent
 
 def timed(run):
-    def timed_run(job, workshop):
+    def timed_run(job, context):
         started = time.monotonic()
-        outcome = run(job, workshop)
+        outcome = run(job, context)
         with open(os.environ["TIMES"], "a") as times:
             times.write(f"{started} {time.monotonic()}\\n")
         return outcome

@@ -18,10 +18,10 @@ from time import process_time
 from unittest.mock import patch
 
 from hillclimb import Search
-from hillclimb.benchmark import table
-from hillclimb.benchmark.models import Ceilings
-from hillclimb.benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
 from hillclimb.history.statistics import interval
+from hillclimb_benchmark import table
+from hillclimb_benchmark.models import Ceilings
+from hillclimb_benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
 from hillclimb_selectors import adaptive
 from hillclimb_selectors.adaptive import Adaptive, forest
 

@@ -38,7 +38,7 @@ PARTS = {
     "commands": interfaces.commands,
     "solutions": interfaces.solutions,
     "runs": interfaces.runs,
-    "containment": lambda bench: script("containment.py", "Containment"),
+    "sandbox": lambda bench: script("sandbox.py", "The sandbox"),
     "executors": lambda bench: script("executors.py", "Executors", "10"),
 }
 

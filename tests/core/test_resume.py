@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from hillclimb import Search, registry
 
-SELECTORS = registry.ids("selector")
+SELECTORS = registry.installed_ids("selector")
 ATTEMPTS = 40
 
 

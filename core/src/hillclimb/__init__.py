@@ -7,11 +7,16 @@ if TYPE_CHECKING:
     from hillclimb.api import Result, climb, resume
     from hillclimb.errors import HillclimbError
     from hillclimb.search import Search
+    from hillclimb.views.reader import open_run
 
 __version__ = "0.1.0"
-__all__ = ["HillclimbError", "Result", "Search", "climb", "resume"]
+__all__ = ["HillclimbError", "Result", "Search", "climb", "open_run", "resume"]
 
-_HOMES = dict.fromkeys(__all__, "api") | {"HillclimbError": "errors", "Search": "search"}
+_HOMES = dict.fromkeys(__all__, "api") | {
+    "HillclimbError": "errors",
+    "Search": "search",
+    "open_run": "views.reader",
+}
 
 
 def __getattr__(name: str) -> Any:

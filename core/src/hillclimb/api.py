@@ -9,17 +9,17 @@ from typing import Any
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.candidate import Candidate
-from hillclimb.problem import openevolve
 from hillclimb.problem.folder import load_problem
+from hillclimb.problem.formats import settings_from
 from hillclimb.problem.function import function_problem
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.runner import launch
 from hillclimb.runner.loop import Runner
 from hillclimb.search import keyword_settings
 from hillclimb.settings.config import Config
-from hillclimb.settings.document import Document, read_document
+from hillclimb.settings.document import Document
 from hillclimb.views import progress as progress_view
-from hillclimb.views.summary import summary
+from hillclimb.views.summary import state_of, summary
 
 Location = str | os.PathLike[str]
 
@@ -87,10 +87,7 @@ def resume(
 
 
 def _given(config: Location | None, keywords: Mapping[str, Any]) -> Document:
-    later = keyword_settings(keywords)
-    if config is None:
-        return later
-    return openevolve.settings_of(read_document(Path(config)), Path(config), later) | later
+    return settings_from(None if config is None else Path(config), keyword_settings(keywords))
 
 
 def _finish(runner: Runner, show_progress: bool) -> Result:
@@ -98,9 +95,9 @@ def _finish(runner: Runner, show_progress: bool) -> Result:
     with progress_view.progress(run) if show_progress else nullcontext() as listener:
         if runner.run(listener) == "interrupted":
             raise KeyboardInterrupt(f"Go on with hillclimb.resume({str(runner.folder.path)!r}).")
-    figures: dict[str, Any] = summary(run, runner.folder.path) | {
+    figures: dict[str, Any] = summary(run, runner.folder.path, state_of(run, locked=False)) | {
         "run_dir": runner.folder.path,
         "best": runner.search.best,
-        "history": tuple(run.journal.candidates.values()),
+        "history": tuple(run.candidates),
     }
     return Result(**{entry.name: figures[entry.name] for entry in fields(Result)})

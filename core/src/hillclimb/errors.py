@@ -1,7 +1,6 @@
 """Errors that reach a user. Each message names the cause and the cure."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from traceback import format_exception
 
 
@@ -43,6 +42,14 @@ class AttemptFailed(Exception):
     """The agent produced nothing usable: the attempt is spent, and the search goes on."""
 
 
+class CallFailed(AttemptFailed):
+    """The call itself failed, as in an outage. That says nothing about the attempt's parent."""
+
+
+class BudgetSpent(Exception):
+    """The cost budget allows no further paid call. The step stays open for a resume."""
+
+
 class WorkerLost(Exception):
     """The worker that held a job died, and nothing is known of the job's outcome."""
 
@@ -53,5 +60,7 @@ class Cancelled(BaseException):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, with a space before it; or nothing."""
+    from difflib import get_close_matches  # which `--help` should not wait for
+
     nearest = get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,4 +1,4 @@
-"""The hooks. Every call from a search to a selector or a feature goes through one.
+"""The hooks, through which a search asks its selector, its features and its other plugins.
 
 A plugin that `plugins` names is asked before the selector: None passes the question on, and a
 wrapper can change any answer. Arguments are passed by name, and must not have defaults.
@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from hillclimb.history.candidate import Candidate
+    from hillclimb.history.events import Step
     from hillclimb.selection.panels import Panel
-    from hillclimb.selection.policy import Selection
+    from hillclimb.selection.selection import Selection
     from hillclimb.selection.state import SearchState
 
 hookspec = pluggy.HookspecMarker("hillclimb")
@@ -28,8 +29,23 @@ def hillclimb_sync(state: SearchState) -> None:
 
 
 @hookspec(firstresult=True)
+def hillclimb_should_stop(state: SearchState) -> str | None:
+    """Give a reason to end the search. It is recorded, and attempts in flight finish."""
+
+
+@hookspec(firstresult=True)
 def hillclimb_select(state: SearchState, busy: frozenset[str]) -> Selection | None:
     """Choose the candidate to build on. If nobody answers, the step is a draft."""
+
+
+@hookspec(firstresult=True)
+def hillclimb_choose_agent(step: Step, state: SearchState) -> str | None:
+    """Name the agent that takes this step, from `state.agents`."""
+
+
+@hookspec
+def hillclimb_prompt_sections(step: Step, state: SearchState) -> Mapping[str, str] | None:
+    """Add texts, by title, to this step's prompt. They are recorded with the step."""
 
 
 @hookspec(firstresult=True)

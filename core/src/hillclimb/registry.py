@@ -10,7 +10,19 @@ from importlib_metadata import EntryPoint, entry_points
 
 from hillclimb.errors import ConfigError, did_you_mean
 
-KINDS = ("selector", "feature", "operator", "plugin", "agent", "executor")
+KINDS = (
+    *("selector", "feature", "operator", "plugin", "agent", "executor"),
+    *("command", "problem", "format", "run_group"),
+)
+# Only for the message about a missing plugin: the folder in the checkout that has its package.
+_PACKAGES = {
+    "web": ("report", "watch"),
+    "benchmark": ("compare", "benchmark"),
+    "git": ("optimize",),
+    "mcp": ("mcp",),
+    "dask": ("dask",),
+    "problems": ("bin-packing",),
+}
 
 T = TypeVar("T")
 
@@ -43,7 +55,7 @@ def installed() -> tuple[Installed, ...]:
     )
 
 
-def ids(kind: str) -> list[str]:
+def installed_ids(kind: str) -> list[str]:
     return list(dict.fromkeys(plugin.id for plugin in installed() if plugin.kind == kind))
 
 
@@ -90,6 +102,18 @@ def _folded(plugin_id: str) -> str:
     return plugin_id.lower().replace("_", "-")
 
 
+def how_to_install(kind: str, plugin_id: str) -> str:
+    """A sentence that names the package of one of our own plugins, with a space before it."""
+    for name, plugin_ids in _PACKAGES.items():
+        if plugin_id in plugin_ids:
+            target = f'".[{name}]"' if name in ("dask", "mcp") else f"./plugins/{name}"
+            return (
+                f" The package hillclimb-{name} brings that {kind}. In hillclimb's checkout, run: "
+                f"pip install {target}"
+            )
+    return ""
+
+
 def not_installed(kind: str, plugin_id: str) -> str:
     if looks_like_a_path(plugin_id):
         path = re.sub(r":\w+$", "", plugin_id)
@@ -104,8 +128,7 @@ def not_installed(kind: str, plugin_id: str) -> str:
             f"{plugin_id} is a path, but a {kind} is named by the id of an installed package. "
             f"To make it one: {cure}"
         )
-    known = ids(kind)
-    cure = did_you_mean(plugin_id, known) or " Install its package into this environment."
-    if (kind, plugin_id) == ("executor", "dask"):
-        cure = ' In the checkout: pip install ".[dask]"'
+    known = installed_ids(kind)
+    cure = how_to_install(kind, plugin_id) or did_you_mean(plugin_id, known)
+    cure = cure or " Install its package into this environment."
     return f"No {kind} {plugin_id!r} is installed. Installed: {', '.join(known) or 'none'}.{cure}"

@@ -11,14 +11,14 @@ from typing import Any, Literal, Self
 from hillclimb.errors import ConfigError
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import NO_USAGE, Code, Limit, Outcome, Step, Usage
+from hillclimb.history.events import NO_USAGE, BudgetTotals, Code, Outcome, Step, Usage
 from hillclimb.history.files import Files, wellformed
 from hillclimb.history.journal import Journal
 from hillclimb.history.numbers import finite, finite_values
 from hillclimb.history.store import Store, Writer
 from hillclimb.selection.budget import BudgetLeft
-from hillclimb.selection.chooser import CLASS_PREFIX, Chooser
 from hillclimb.selection.panels import Panel
+from hillclimb.selection.planner import CLASS_PREFIX, StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
@@ -76,12 +76,12 @@ class Search:
             "seed": seed,
             "plugins": plugins,
         }
-        chooser = _chooser(keywords, stored=None)
+        planner = _planner(keywords, stored=None)
         started = events.Started(events.FORMAT, bool(higher_is_better))
-        limit = chooser.config.budget.limit(Limit(DEFAULT_ATTEMPTS))
-        opening = [started, events.Configured(chooser.config.stored(), limit)]
+        limit = planner.config.budget.limit(BudgetTotals(DEFAULT_ATTEMPTS))
+        opening = [started, events.Configured(planner.config.stored(), limit)]
         self._attach(
-            Store(started) if run_dir is None else Writer(run_dir, opening), chooser, limit
+            Store(started) if run_dir is None else Writer(run_dir, opening), planner, limit
         )
 
     @classmethod
@@ -95,28 +95,29 @@ class Search:
                     f"This run has higher_is_better={direction}, and its history depends on that. "
                     f"Start a new run for the other direction."
                 )
-            chooser = _chooser(overrides, store.run.config)
-            default = store.run.limit if store.run.config else Limit(DEFAULT_ATTEMPTS)
-            return cls.on(store, chooser, chooser.config.budget.limit(default))
+            planner = _planner(overrides, store.run.config)
+            default = store.run.limit if store.run.config else BudgetTotals(DEFAULT_ATTEMPTS)
+            return cls.on(store, planner, planner.config.budget.limit(default))
         except BaseException:
             store.close()
             raise
 
     @classmethod
-    def on(cls, store: Store, chooser: Chooser, limit: Limit) -> Self:
+    def on(cls, store: Store, planner: StepPlanner, limit: BudgetTotals) -> Self:
         """A search from parts that the caller has already checked."""
         search = cls.__new__(cls)
-        search._attach(store, chooser, limit)
+        search._attach(store, planner, limit)
         return search
 
-    def _attach(self, store: Store, chooser: Chooser, limit: Limit) -> None:
+    def _attach(self, store: Store, planner: StepPlanner, limit: BudgetTotals) -> None:
         self.run = store.run
         self._store = store
-        self._chooser = chooser
+        self._planner = planner
+        planner.attach(store)
         self._lock = RLock()
         self._untold = dict(self.run.open_steps)
         self._epoch = monotonic() - self.run.seconds
-        configured = events.Configured(chooser.config.stored(), limit)
+        configured = events.Configured(planner.config.stored(), limit)
         if configured != events.Configured(self.run.config, self.run.limit):
             store.append([configured])
 
@@ -139,7 +140,8 @@ class Search:
                 return self._untold.pop(next(iter(self._untold)))
             if BudgetLeft.of(self.run).spent:
                 return None
-            step = self._chooser.decide(self._store, self._next_id(first=1))
+            step = self._planner.decide(self._next_id(first=1))
+            assert isinstance(step, Step)
             self._store.append([events.Asked(step, self._seconds())])
             return step
 
@@ -220,7 +222,7 @@ class Search:
     def panels(self) -> list[Panel]:
         """The selector's views of the search as it stands, such as the grids of `map-elites`."""
         with self._lock:
-            return self._chooser.panels(self._store)
+            return self._planner.panels()
 
     def close(self) -> None:
         self._store.close()
@@ -235,7 +237,7 @@ class Search:
         self._store.append(batch)
         self._untold.pop(candidate_id, None)
         candidate = self.journal.get(candidate_id)
-        self._chooser.announce(self._store, candidate)
+        self._planner.announce(candidate)
         return candidate
 
     def _outcome(
@@ -267,7 +269,7 @@ class Search:
             wellformed(str(feedback or "")),
             tuple(map(float, measurements)),
             number is not None
-            and (self.run.beats_best(number) if promote is None else bool(promote)),
+            and (self.run.beats(number, self.run.best) if promote is None else bool(promote)),
         )
 
     def _code(
@@ -294,14 +296,14 @@ class Search:
 
     def _next_id(self, *, first: int) -> str:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""
-        candidates = self.run.index.all
+        candidates = self.run.candidates
         return f"c{int(candidates[-1].candidate_id[1:]) + 1 if candidates else first:03d}"
 
     def _seconds(self) -> float:
         return round(monotonic() - self._epoch, 4)
 
 
-def _chooser(keywords: Mapping[str, Any], stored: Mapping[str, Any] | None) -> Chooser:
+def _planner(keywords: Mapping[str, Any], stored: Mapping[str, Any] | None) -> StepPlanner:
     selector = keywords.get("selector")
     config = Config.resolve(keyword_settings(keywords), stored)
-    return Chooser(config, selector if isinstance(selector, type) else None)
+    return StepPlanner(config, selector if isinstance(selector, type) else None)

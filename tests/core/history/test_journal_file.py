@@ -76,7 +76,7 @@ def test_code_that_was_altered_is_not_passed_off_as_what_was_scored(whole):
 
 def test_a_newer_format_is_refused_by_name(whole):
     with pytest.raises(HillclimbError, match=r"format version 99.*Upgrade"):
-        Search.open(stored(whole[0].replace(b'"format":1', b'"format":99')))
+        Search.open(stored(whole[0].replace(b'"format":2', b'"format":99')))
 
 
 def test_a_second_writer_is_refused_and_a_reader_is_not():
@@ -149,7 +149,7 @@ def test_any_damage_gives_a_run_or_a_clear_error(whole, data):
         try:
             with Search.open(stored(b"\n".join(lines) + b"\n", folder), attempts=10) as search:
                 assert len(finish(search)) >= 10
-                assert "attempts" in describe(search.run, None)
+                assert "attempts" in describe(search.run, "running")
         except HillclimbError as error:
             assert "Traceback" not in str(error)
 

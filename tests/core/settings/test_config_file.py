@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hillclimb import HillclimbError
-from hillclimb.selection.chooser import Chooser
+from hillclimb.selection.planner import StepPlanner
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document, read_document
 
@@ -26,7 +26,7 @@ sandbox: false
 def load(content):
     Path("climb.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
     config = Config.resolve(read_document(Path("climb.yaml")))
-    Chooser(config)
+    StepPlanner(config)
     return config
 
 

@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hillclimb import Search
-from hillclimb.history.layout import Comparison, RunFolder
+from hillclimb.history.layout import RunFolder
 from hillclimb.views import family
 from hillclimb.views.export import write_csv
+from hillclimb_benchmark.compare.record import Comparison
 from support import export, fake_install, hillclimb, hillclimb_json
 
 HOSTILE = "\x1b[2J\x1b]0;title\x07[bold red]x[/] \x9b31m\u202e"

@@ -9,9 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from hillclimb.history.store import Reader
+from hillclimb import open_run
 from hillclimb.views.export import record
-from hillclimb.views.summary import summary
 from hillclimb.views.terminal import details
 from plugins.agents.scripted import Server
 from support import HILLCLIMB, make_problem, require
@@ -94,14 +93,14 @@ class User:
 
     def show(self, candidate_id=None):
         """What `show --json` prints, without the cost of a process."""
-        reader = Reader(self.run_dir)
+        reader = open_run(self.run_dir)
         if candidate_id:
             return details(reader, reader.run.journal.get(candidate_id))
-        return summary(reader.run, self.run_dir)
+        return reader.summary()
 
     def attempts(self):
         """The finished ones."""
-        lines = map(record, Reader(self.run_dir).run.journal.candidates.values())
+        lines = map(record, open_run(self.run_dir).candidates)
         return [c for c in lines if c["operator"] != "baseline" and c["status"] != "pending"]
 
     def stored(self):

@@ -350,7 +350,7 @@ def test_a_subscriptions_limit_stops_the_search(user, server, program):
         "anthropic_ratelimit_unified_representative_claim": "five_hour",
         "anthropic_ratelimit_unified_reset": int(time.time() + 9000),
     }
-    server.script = [refuse(429, "Limit", "usage_limit_reached", **limit)]
+    server.script = [refuse(429, "BudgetTotals", "usage_limit_reached", **limit)]
     assert "quota is spent" in user.run(status=1).stderr
     assert user.attempts() == []
 

@@ -296,7 +296,7 @@ def test_comments_survive():
         assert re.findall("#.*", code) == ["# one", "# two", "# three"]
 
 
-SAMPLES = sorted((ROOT / "core/src/hillclimb/problem/bundled").glob("*/score.py"))
+SAMPLES = sorted((ROOT / "plugins/problems/src/hillclimb_problems").glob("*/score.py"))
 SAMPLES += [path.with_name("baseline.py") for path in SAMPLES if "matrix" not in path.parent.name]
 
 

@@ -5,8 +5,8 @@ from statistics import fmean
 import pytest
 
 from hillclimb import Search
-from hillclimb.benchmark import models
-from hillclimb.benchmark.agent import simulate
+from hillclimb_benchmark import models
+from hillclimb_benchmark.agent import simulate
 
 BASELINE = "def f(x):\n    '''A first guess at the answer, to be bettered.'''\n    return x"
 

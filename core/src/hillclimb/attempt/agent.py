@@ -8,15 +8,15 @@ from typing import ClassVar
 from hillclimb.attempt.brief import Brief
 from hillclimb.attempt.listing import Listing, by_importance, differing, is_shown
 from hillclimb.attempt.operator import Prompt
-from hillclimb.attempt.site import Site
 from hillclimb.attempt.verifier import Verifier
-from hillclimb.containment import Access, Finished
+from hillclimb.attempt.workspace import Workspace
 from hillclimb.history.events import NO_USAGE, Usage
 from hillclimb.history.files import Files
 from hillclimb.problem.blocks import edit_outside_blocks
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.result import Measurement
 from hillclimb.problem.solution import SolutionError, read_solution
+from hillclimb.sandbox import Access, ProcessResult
 from hillclimb.settings.config import Budget
 from hillclimb.settings.model import Configurable
 
@@ -26,7 +26,7 @@ class Attempt:
 
     def __init__(
         self,
-        site: Site,
+        workspace: Workspace,
         verifier: Verifier,
         folder: Path,
         brief: Brief,
@@ -34,18 +34,18 @@ class Attempt:
         seed: int,
         cost_left: float | None,
     ) -> None:
-        self.problem = site.problem
-        self.python = site.interpreter.path  # the problem's interpreter
+        self.problem = workspace.problem
+        self.python = workspace.interpreter.path  # the problem's interpreter
         self.folder = folder
         self.brief = brief
         self.prompt = prompt  # kept with the run, so an agent that sends more should update it
         self.seed = seed  # fixed by the search's seed and the step
         self.cost_left = cost_left  # dollars; None without a cost budget
-        self.cancel = site.cancel  # once it is set, raise Cancelled
-        self.limits = site.config.limits
+        self.cancel = workspace.cancel  # once it is set, raise Cancelled
+        self.limits = workspace.config.limits
         self.usage = NO_USAGE
         self.transcript: list[str] = []
-        self._site = site
+        self._workspace = workspace
         self._verifier = verifier
 
     def spend(self, usage: Usage) -> None:
@@ -58,11 +58,11 @@ class Attempt:
 
     def keep_secret(self, name: str, value: str) -> None:
         """Whatever the run stores will have `${name}` in place of this value."""
-        self._site.redact.add(name, value)
+        self._workspace.redact.add(name, value)
 
     def redact(self, text: str) -> str:
         """For text that is shown or clipped before the run stores it."""
-        return self._site.redact(text)
+        return self._workspace.redact(text)
 
     def show_code(self, size: int) -> dict[str, bool]:
         """For a model that sees only the prompt: adds up to `size` characters of the files that
@@ -93,7 +93,7 @@ class Attempt:
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
         hidden: Sequence[Path] = (),
-    ) -> Finished:
+    ) -> ProcessResult:
         """Runs a program in the folder, sandboxed: it has the network, but no private file."""
         secret = (*self.problem.private, *self.problem.holdout_inputs)
         readable, writable = (
@@ -101,7 +101,7 @@ class Attempt:
             for paths in (readable, writable)
         )
         access = Access(writable, readable, (*secret, *hidden), network=True)
-        return self._site.run(argv, self.folder, env, self.limits.agent_time, access, stdin)
+        return self._workspace.run(argv, self.folder, env, self.limits.agent_time, access, stdin)
 
     def solution(self) -> Files:
         """The solution's files as they are now. Raises SolutionError if they are too large."""
@@ -115,7 +115,7 @@ class Attempt:
             inherited=self.brief.files,
             max_mb=self.limits.solution_mb,
         )
-        return {name: self._site.redact(text) for name, text in files.items()}
+        return {name: self._workspace.redact(text) for name, text in files.items()}
 
     def try_solution(self) -> Measurement:
         """Scores the solution as it is now, in the verifier's sandbox. Nothing is recorded."""
@@ -131,7 +131,7 @@ class Agent(Configurable):
     """Writes candidates. One instance serves all the attempts in flight, from their threads."""
 
     memory: ClassVar[int] = 0  # how many of the last candidates to put in `brief.recent`
-    harmless: ClassVar[bool] = False  # its edits of bundled problems need no sandbox
+    sandbox_optional: ClassVar[bool] = False  # its edits of bundled problems need no sandbox
 
     @property
     def paid(self) -> bool:

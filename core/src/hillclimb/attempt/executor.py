@@ -4,29 +4,29 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import Any
 
-from hillclimb.attempt.jobs import Job, Workshop
+from hillclimb.attempt.jobs import Job, WorkerContext
 from hillclimb.settings.model import Configurable
 
 
 class Executor(Configurable):
-    """Says where jobs run. On another machine it builds a `Workshop` like the one it is given."""
+    """Says where jobs run. On another machine it rebuilds the `WorkerContext` it is given."""
 
-    workshop: Workshop
+    context: WorkerContext
 
-    def start(self, workshop: Workshop) -> None:
-        self.workshop = workshop
+    def start(self, context: WorkerContext) -> None:
+        self.context = context
 
     def slots(self) -> int:
         """How many attempts to keep in flight now. Asked again every second."""
-        return self.workshop.config.parallel
+        return self.context.config.parallel
 
     def submit(self, job: Job) -> "Future[Any]":
-        """The future of `job.run(workshop)`. It raises WorkerLost if the job's worker dies."""
+        """The future of `job.run(context)`. It raises WorkerLost if the job's worker dies."""
         raise NotImplementedError(f"{type(self).__name__} must define submit")
 
     def cancel(self) -> None:
         """Ends the jobs that are running, so that their futures finish soon."""
-        self.workshop.cancel()
+        self.context.cancel()
 
     def close(self) -> None:
         pass
@@ -40,7 +40,7 @@ class Local(Executor):
 
         def work() -> None:
             try:
-                future.set_result(job.run(self.workshop))
+                future.set_result(job.run(self.context))
             except BaseException as error:
                 future.set_exception(error)
 

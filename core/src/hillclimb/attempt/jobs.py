@@ -1,4 +1,4 @@
-"""The work that an executor runs: picklable jobs, and the workshop that each machine has."""
+"""The work that an executor runs: picklable jobs, and the context that each machine has."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from hillclimb.attempt import noise
 from hillclimb.attempt.agent import Agent, Attempt
 from hillclimb.attempt.brief import Brief
 from hillclimb.attempt.operator import OperatorPolicy, inspiration_name
-from hillclimb.attempt.site import Site
 from hillclimb.attempt.verifier import Split, Verifier
+from hillclimb.attempt.workspace import Workspace
 from hillclimb.errors import AttemptFailed, Cancelled, HillclimbError, PluginError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Assessed, Usage
@@ -22,7 +22,7 @@ from hillclimb.settings.config import Config
 MAX_TRANSCRIPT = 2_000_000  # characters
 
 
-class Workshop:
+class WorkerContext:
     """What jobs need on one machine. Making one checks the agent's settings and the sandbox."""
 
     def __init__(
@@ -36,18 +36,21 @@ class Workshop:
         self.agent = config.create(agent, config.agent, config.agent_params, "agent_params")
         policy_id = config.climber.operator_policy
         policy = config.load("operator", policy_id, OperatorPolicy, "climber.operator_policy")
-        self.operator_policy = config.create(policy, policy_id, {}, "climber.operator_policy")
-        harmless = agent.harmless and problem.is_bundled
-        self.site = Site(problem, config, scratch, hidden=hidden, harmless=harmless)
-        self.verifier = Verifier(self.site)
+        params = config.climber.operator_params
+        self.operator_policy = config.create(policy, policy_id, params, "climber.operator_params")
+        sandbox_optional = agent.sandbox_optional and problem.sandbox_optional
+        self.workspace = Workspace(
+            problem, config, scratch, hidden=hidden, sandbox_optional=sandbox_optional
+        )
+        self.verifier = Verifier(self.workspace)
 
     def cancel(self) -> None:
         """Ends the jobs that are running."""
-        self.site.cancel.set()
+        self.workspace.cancel.set()
 
 
 @dataclass(frozen=True)
-class Writing:
+class AgentResult:
     """What came of an agent's call."""
 
     files: Files
@@ -66,8 +69,8 @@ class WriteJob:
     seed: int
     cost_left: float | None
 
-    def run(self, workshop: Workshop) -> Writing:
-        site, problem, brief = workshop.site, workshop.problem, self.brief
+    def run(self, context: WorkerContext) -> AgentResult:
+        workspace, problem, brief = context.workspace, context.problem, self.brief
         start = dict(brief.files)
         for number, inspiration in enumerate(brief.inspirations, 1):
             name = inspiration_name(problem, number)
@@ -76,29 +79,29 @@ class WriteJob:
         files: Files = {}
         failure: str | None = None
         stop: BaseException | None = None
-        with site.folder(start) as folder:
-            prompt = workshop.operator_policy.prompt(problem, brief)
+        with workspace.folder(start) as folder:
+            prompt = context.operator_policy.prompt(problem, brief)
             attempt = Attempt(
-                site, workshop.verifier, folder, brief, prompt, self.seed, self.cost_left
+                workspace, context.verifier, folder, brief, prompt, self.seed, self.cost_left
             )
             try:
-                workshop.agent.write(attempt)
+                context.agent.write(attempt)
                 files = attempt.solution()
-                site.check_disk("")
+                workspace.check_disk("")
             except (AttemptFailed, SolutionError) as error:
-                failure = site.portable(str(error), folder)[:2000]
+                failure = workspace.portable(str(error), folder)[:2000]
             except Cancelled as error:
                 stop = error
             except HillclimbError as error:
-                stop = type(error)(site.redact(str(error)))
+                stop = type(error)(workspace.redact(str(error)))
             except OSError as error:
                 stop = HillclimbError(f"The agent could not work: {error}. Cure that, and resume.")
             except Exception as error:
-                report = PluginError.raised_by(workshop.config.agent, error)
-                stop = PluginError(site.redact(str(report)))
+                report = PluginError.raised_by(context.config.agent, error)
+                stop = PluginError(workspace.redact(str(report)))
         texts = (str(attempt.prompt), "\n".join(attempt.transcript))
-        sent, transcript = (wellformed(site.redact(text))[-MAX_TRANSCRIPT:] for text in texts)
-        return Writing(files, attempt.usage, sent, transcript, failure, stop)
+        sent, transcript = (wellformed(workspace.redact(text))[-MAX_TRANSCRIPT:] for text in texts)
+        return AgentResult(files, attempt.usage, sent, transcript, failure, stop)
 
 
 @dataclass(frozen=True)
@@ -107,9 +110,9 @@ class ScoreJob:
     best: Candidate | None  # to be beaten
     runner_up: Candidate | None = None
 
-    def run(self, workshop: Workshop) -> noise.Verdict:
-        sign = 1 if workshop.problem.spec.higher_is_better else -1
-        measure, remeasure = workshop.verifier.measure, workshop.config.remeasure
+    def run(self, context: WorkerContext) -> noise.Verdict:
+        sign = 1 if context.problem.spec.higher_is_better else -1
+        measure, remeasure = context.verifier.measure, context.config.remeasure
         return noise.judge(
             measure, self.files, self.best, sign, remeasure=remeasure, runner_up=self.runner_up
         )
@@ -120,9 +123,9 @@ class AssessJob:
     candidate: Candidate
     split: Split
 
-    def run(self, workshop: Workshop) -> Assessed:
+    def run(self, context: WorkerContext) -> Assessed:
         candidate = self.candidate
-        measure = partial(workshop.verifier.measure, split=self.split)
+        measure = partial(context.verifier.measure, split=self.split)
         figure = noise.assess(measure, candidate.files, noisy=bool(candidate.measurements))
         if isinstance(figure, str):
             return Assessed(candidate.candidate_id, self.split, error=wellformed(figure))

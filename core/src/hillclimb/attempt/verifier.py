@@ -14,14 +14,14 @@ from statistics import median
 from tempfile import gettempdir
 from typing import Literal
 
-from hillclimb.attempt.site import Site, disarm, remove
-from hillclimb.containment import Access, Finished, allowed_environment
+from hillclimb.attempt.workspace import Workspace, remove, remove_special_files
 from hillclimb.errors import Cancelled
 from hillclimb.history.files import Files
 from hillclimb.problem.packages import Packages
 from hillclimb.problem.result import Measurement, read_result
 from hillclimb.problem.solution import LINKS, read_regular_file
 from hillclimb.redaction import SECRET_NAME
+from hillclimb.sandbox import Access, ProcessResult, allowed_environment
 
 Split = Literal["validation", "holdout"]
 
@@ -38,11 +38,11 @@ _THREAD_COUNTS = (
 
 
 class Verifier:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._problem = site.problem
-        self._environment = _environment(site)
-        self._packages = Packages(site.problem, site.interpreter)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._problem = workspace.problem
+        self._environment = _environment(workspace)
+        self._packages = Packages(workspace.problem, workspace.interpreter)
 
     def check(self) -> None:
         """Raises MissingPackage if no solution could be scored."""
@@ -54,7 +54,7 @@ class Verifier:
             measurement = self._replicates(files, replicate, split)
             if self._problem.tests and not (measurement.error or replicate or split == "holdout"):
                 measurement = self._unit_tests(files) or measurement
-        self._site.check_disk(measurement.feedback if measurement.error else "")
+        self._workspace.check_disk(measurement.feedback if measurement.error else "")
         if error := measurement.error:
             cure = self._packages.explain(f"{measurement.feedback}\n{error}", files)
             return replace(measurement, error=f"{error.rstrip('.')}.{cure}" if cure else error)
@@ -67,7 +67,7 @@ class Verifier:
             env = {"HILLCLIMB_SPLIT": str(split)}
             if seed or count > 1:
                 env["HILLCLIMB_REPLICATE_SEED"] = env["HILLCLIMB_TRIAL_SEED"] = str(seed)
-            with self._site.folder(files) as folder:
+            with self._workspace.folder(files) as folder:
                 run = self._steps(folder, files, env, split)
             if run.score is None:
                 return run
@@ -89,13 +89,13 @@ class Verifier:
         if scored.exit_code or scored.exceeded:
             return _failure("The verifier", scored)
         result = read_result(folder / RESULT, report=spec.report.enabled)
-        feedback = self._site.portable(result.feedback, folder) or _tail(scored, 1500)
-        error = result.error and self._site.portable(result.error, folder)
+        feedback = self._workspace.portable(result.feedback, folder) or _tail(scored, 1500)
+        error = result.error and self._workspace.portable(result.error, folder)
         return replace(result, error=error, feedback=feedback, outputs=self._outputs(folder))
 
     def _unit_tests(self, files: Files) -> Measurement | None:
         """Their failure, if any. A fresh folder, so that the solution has prepared nothing."""
-        with self._site.folder(files) as folder:
+        with self._workspace.folder(files) as folder:
             shutil.copytree(str(self._problem.tests_dir), folder / TESTS, dirs_exist_ok=True)
             tests = str(folder / TESTS)
             env = {"HILLCLIMB_SPLIT": "tests", "HILLCLIMB_TESTS": tests, "PYTHONPATH": str(folder)}
@@ -109,13 +109,13 @@ class Verifier:
         env: dict[str, str],
         seconds: float | None,
         shown: tuple[Path, ...],
-    ) -> Finished:
+    ) -> ProcessResult:
         """`shown` are those of the private and holdout paths that this step may read."""
         problem = self._problem
         solution, result = str(folder / problem.solution), str(folder / RESULT)
         env = self._environment | env | {"HILLCLIMB_SOLUTION": solution, "HILLCLIMB_RESULT": result}
         values = {
-            "{python}": self._site.interpreter.path,
+            "{python}": self._workspace.interpreter.path,
             "{engine_python}": sys.executable,
             "{hillclimb}": str(Path(__file__).parents[1]),
             "{solution}": solution,
@@ -125,18 +125,18 @@ class Verifier:
         argv = [re.sub(r"\{\w+\}", lambda m: values.get(m[0], m[0]), word) for word in command]
         hidden = sorted({*problem.private, *problem.holdout_inputs} - set(shown))
         access = Access((), shown, tuple(hidden), problem.spec.allow_internet_during_solution)
-        seconds = seconds or self._site.config.limits.verifier_time
-        return self._site.run(argv, folder, env, seconds, access)
+        seconds = seconds or self._workspace.config.limits.verifier_time
+        return self._workspace.run(argv, folder, env, seconds, access)
 
     def _restore(self, folder: Path, files: Files) -> None:
         """The scorer sees what the solution wrote, but nothing that it forged or redirected."""
-        disarm(folder)
+        remove_special_files(folder)
         for path in map(Path, (RESULT, *LINKS, *files)):
             for ancestor in reversed(path.parents):
                 if not (folder / ancestor).is_dir():
                     remove(folder / ancestor)
             remove(folder / path)
-        self._site.furnish(folder, files)
+        self._workspace.populate(folder, files)
 
     def _outputs(self, folder: Path) -> dict[str, bytes]:
         most = MAX_OUTPUT_FILE_MB << 20
@@ -154,16 +154,16 @@ class Verifier:
         descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-            if self._site.cancel.is_set():
+            if self._workspace.cancel.is_set():
                 raise Cancelled
             yield
         finally:
             os.close(descriptor)
 
 
-def _environment(site: Site) -> dict[str, str]:
-    inherited = allowed_environment(site.problem.spec.pass_env)
-    if not site.config.sandbox:
+def _environment(workspace: Workspace) -> dict[str, str]:
+    inherited = allowed_environment(workspace.problem.spec.pass_env)
+    if not workspace.config.sandbox:
         inherited |= {name: os.environ[name] for name in os.environ if not SECRET_NAME.search(name)}
     cpus = os.environ.get("HILLCLIMB_CPUS", "1")
     return {
@@ -172,18 +172,20 @@ def _environment(site: Site) -> dict[str, str]:
         **inherited,
         "PYTHONDONTWRITEBYTECODE": "1",
         "HILLCLIMB_CPUS": cpus,
-        "HILLCLIMB_PYTHON": site.interpreter.path,
+        "HILLCLIMB_PYTHON": workspace.interpreter.path,
         "HILLCLIMB_ENGINE_PYTHON": sys.executable,
-        "HILLCLIMB_DIR": str(site.problem.folder),
-        "HILLCLIMB_VERIFIER_PARAMS": json.dumps(site.problem.spec.verifier_params, default=str),
+        "HILLCLIMB_DIR": str(workspace.problem.folder),
+        "HILLCLIMB_VERIFIER_PARAMS": json.dumps(
+            workspace.problem.spec.verifier_params, default=str
+        ),
     }
 
 
-def _failure(who: str, finished: Finished) -> Measurement:
+def _failure(who: str, finished: ProcessResult) -> Measurement:
     return Measurement(error=exit_sentence(who, finished), feedback=_tail(finished, 4000))
 
 
-def exit_sentence(who: str, finished: Finished) -> str:
+def exit_sentence(who: str, finished: ProcessResult) -> str:
     """Why a program failed, with the last line that it printed."""
     if finished.exceeded:
         return f"{who} {finished.exceeded}."
@@ -191,6 +193,6 @@ def exit_sentence(who: str, finished: Finished) -> str:
     return f"{who} exited with status {finished.exit_code}{': ' + last_line if last_line else '.'}"
 
 
-def _tail(finished: Finished, length: int) -> str:
+def _tail(finished: ProcessResult, length: int) -> str:
     parts = (finished.stdout.strip()[-length // 2 :], finished.stderr.strip()[-length:])
     return "\n".join(filter(None, parts))

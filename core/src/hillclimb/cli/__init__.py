@@ -3,48 +3,17 @@
 import logging
 import os
 import sys
-from importlib import import_module
 from io import TextIOWrapper
 
 import click
 
 from hillclimb import __version__
-from hillclimb.errors import HillclimbError, did_you_mean
+from hillclimb.cli.commands import LazyGroup
+from hillclimb.errors import HillclimbError
 from hillclimb.views.text import printable
 
-# The command's module under `cli`, and its line in `--help`.
-COMMANDS = {
-    "run": ("searching", "Search for a better solution to a problem."),
-    "resume": ("searching", "Go on with a run."),
-    "compare": ("comparing", "Find out which selector is better on a problem."),
-    "show": ("reading", "Show a run, or one candidate and why it was made."),
-    "export": ("reading", "Print one line for each candidate."),
-    "best": ("reading", "Copy the best solution out of a run."),
-    "report": ("page", "Write runs as one HTML file."),
-    "watch": ("page", "Follow a run in the browser."),
-    "init": ("problems", "Make a problem folder that already runs."),
-    "verify": ("problems", "Score one solution."),
-    "problems": ("problems", "List the bundled problems."),
-    "plugins": ("plugins", "List, describe, make and check plugins."),
-    "benchmark": ("benchmark", "Measure selectors on simulated searches."),
-}
 
-
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in COMMANDS:
-            ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, COMMANDS)}")
-        module = import_module(f"hillclimb.cli.{COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, cmd_name)
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
-
+class Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import re
 import sys
@@ -23,7 +24,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 # Each flag's setting, placeholder and help. Values stay text until the settings' models read them.
 FLAGS = {
-    "agent": ("agent", "ID", "Who writes candidates: mutate, claude-code, codex, openai, command."),
+    "agent": ("agent", "ID", "Who writes candidates; see `hillclimb plugins`."),
     "selector": ("climber.selector_policy", "ID", "Where attempts start; see `hillclimb plugins`."),
     "attempts": ("budget.attempts", "N", "A budget of attempts."),
     "time": ("budget.time", "30m", "A budget of time."),
@@ -33,6 +34,8 @@ FLAGS = {
 }
 # Looked for in the problem's folder, and then in the current one.
 _PROBLEM_PATHS = ("problem.baseline", "problem.requirements", "problem.data_dir")
+
+log = logging.getLogger("hillclimb")
 
 
 def _keep_stdout_for_json(context: click.Context, option: click.Option, as_json: bool) -> bool:
@@ -65,9 +68,9 @@ def search_options(command: Command) -> Command:
 
 
 def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
-    """The config file, ours or OpenEvolve's, then the flags, then each `--set`."""
-    from hillclimb.problem import openevolve
-    from hillclimb.settings.document import Document, canonical, read_document
+    """The config file, ours or another tool's, then the flags, then each `--set`."""
+    from hillclimb.problem.formats import format_of, settings_from
+    from hillclimb.settings.document import Document, canonical
 
     document = Document()
     for flag, (key, _, _) in FLAGS.items():
@@ -79,13 +82,13 @@ def given_settings(options: dict[str, Any], problem: Problem | None = None) -> D
             if os.path.exists(here) and not (problem.folder / value).exists():  # noqa: PTH110
                 value = str(here.resolve())
         document |= Document.of(key, value, "--set")
-    if path := options["config"]:
-        if problem and not path.exists() and (problem.folder / path).is_file():
-            raise ConfigError(f"There is no {path} here. Did you mean {problem.folder / path}?")
-        return openevolve.settings_of(read_document(path), path, document) | document
-    if problem:
-        openevolve.note_unread_config(problem.folder)
-    return document
+    path = options["config"]
+    if problem and path and not path.exists() and (problem.folder / path).is_file():
+        raise ConfigError(f"There is no {path} here. Did you mean {problem.folder / path}?")
+    reader = problem and not path and format_of(problem.folder)
+    if problem and reader and (unread := reader.config_file(problem.folder)):
+        log.warning("To apply the settings in %s, give it with --config.", unread)
+    return settings_from(path, document)
 
 
 def parse_assignment(assignment: str, flag: str = "--set") -> tuple[str, Any]:

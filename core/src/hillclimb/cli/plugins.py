@@ -21,16 +21,16 @@ def plugins(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
         return
-    from hillclimb.authoring.catalogue import listing
+    from hillclimb.catalog.listing import rows
 
-    rows = listing()
+    found = rows()
     if as_json:
-        print_json(rows)
+        print_json(found)
         return
     names = ["kind", "id", "distribution", "version"]
     table = [
         [*(str(row[name]) for name in names), f"error: {row['error']}" if row["error"] else ""]
-        for row in rows
+        for row in found
     ]
     _print(columns([[*names, ""], *table]))
 
@@ -40,18 +40,18 @@ def plugins(context: click.Context, as_json: bool) -> None:
 @json_option
 def show(plugin_id: str, as_json: bool) -> None:
     """Show a plugin's description and its settings, with defaults."""
-    from hillclimb.authoring import catalogue, describe
+    from hillclimb.catalog import describe, listing
 
     records, pages = [], []
-    for found in catalogue.named(plugin_id):
-        plugin = catalogue.load(found.kind, found.id)
+    for found in listing.named(plugin_id):
+        plugin = listing.load(found.kind, found.id)
         own, every = describe.own_settings(plugin), describe.settings_of(plugin)
         records.append(
-            catalogue.identity(found)
+            listing.identity(found)
             | {"description": describe.description(plugin)}
             | {"settings": [setting._asdict() for setting in every]}
         )
-        place = catalogue.settings_key(found)
+        place = listing.settings_key(found)
         schedule = [setting for setting in every if setting not in own]
         pages += [
             f"{found.id}: {found.kind} from {found.distribution} {found.version}",
@@ -75,7 +75,7 @@ def show(plugin_id: str, as_json: bool) -> None:
 )
 def new(plugin_id: str, kind: str | None, origin: str | None, folder: Path | None) -> None:
     """Make a package that is ready for `pip install`."""
-    from hillclimb.authoring.scaffold import create
+    from hillclimb.testing.scaffold import create
 
     package = create(plugin_id, kind, origin, folder)
     # A bare name would send pip to the package index.

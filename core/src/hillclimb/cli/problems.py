@@ -11,7 +11,6 @@ import click
 
 from hillclimb.cli.options import config_options, given_settings, json_option, print_json
 from hillclimb.errors import ConfigError
-from hillclimb.problem.bundle import STARTER, bundled_problems
 from hillclimb.views.text import number, one_line, printable
 
 
@@ -19,6 +18,8 @@ from hillclimb.views.text import number, one_line, printable
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def init(folder: Path) -> None:
     """Make DIR a small problem that already runs, to turn into your own."""
+    from hillclimb.problem.installed import STARTER
+
     files = sorted(path for path in STARTER.iterdir() if path.is_file())
     if taken := [path.name for path in files if (folder / path.name).exists()]:
         raise ConfigError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
@@ -41,8 +42,8 @@ def verify(
     problem: str, solution: Path | None, holdout: bool, as_json: bool, **options: Any
 ) -> None:
     """Score SOLUTION on PROBLEM; by default, its baseline."""
-    from hillclimb.attempt.site import Site
     from hillclimb.attempt.verifier import Verifier
+    from hillclimb.attempt.workspace import Workspace
     from hillclimb.problem.folder import load_problem
     from hillclimb.problem.packages import MissingPackage
     from hillclimb.problem.result import Measurement
@@ -58,9 +59,16 @@ def verify(
         files = {loaded.solution: "", **loaded.sample_files()}  # scored as they are
     if files:
         with TemporaryDirectory(prefix="hillclimb-") as scratch:
-            site = Site(loaded, config, Path(scratch), harmless=loaded.is_bundled and not solution)
+            workspace = Workspace(
+                loaded,
+                config,
+                Path(scratch),
+                sandbox_optional=loaded.sandbox_optional and not solution,
+            )
             try:
-                result = Verifier(site).measure(files, split="holdout" if holdout else "validation")
+                result = Verifier(workspace).measure(
+                    files, split="holdout" if holdout else "validation"
+                )
             except MissingPackage as error:
                 result = Measurement(error=str(error))
     elif loaded.baseline_score is not None:
@@ -82,13 +90,15 @@ def verify(
 @json_option
 def problems(as_json: bool) -> None:
     """List the problems that `run` and `verify` know by name."""
+    from hillclimb.problem.installed import installed_problems
+
     rows = [
         {
-            "name": name,
-            "summary": " ".join(_first_paragraph(folder / "description.md").split()),
-            "folder": str(folder),
+            "name": problem.name,
+            "summary": " ".join(_first_paragraph(problem.folder / "description.md").split()),
+            "folder": str(problem.folder),
         }
-        for name, folder in bundled_problems().items()
+        for problem in installed_problems()
     ]
     if as_json:
         print_json(rows)
@@ -99,4 +109,5 @@ def problems(as_json: bool) -> None:
 
 
 def _first_paragraph(path: Path) -> str:
-    return next(part for part in path.read_text("utf-8").split("\n\n") if not part.startswith("#"))
+    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    return next((part for part in text.split("\n\n") if not part.startswith("#")), "")

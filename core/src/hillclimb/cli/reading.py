@@ -1,22 +1,25 @@
 """The commands that read a run: `show`, `export` and `best`."""
 
-import gc
 import os
 import shutil
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hillclimb.cli.options import json_option, print_json
 from hillclimb.errors import ConfigError, HillclimbError
 from hillclimb.history.files import write_files
-from hillclimb.history.layout import Comparison, RunFolder
-from hillclimb.history.store import Reader
-from hillclimb.views import standing, terminal
+from hillclimb.history.layout import JOURNAL, RunFolder
+from hillclimb.views import terminal
 from hillclimb.views.export import write_csv, write_jsonl
-from hillclimb.views.summary import estimate, summary
+from hillclimb.views.reader import RunReader
+from hillclimb.views.summary import estimate
 from hillclimb.views.text import number, printable
+
+if TYPE_CHECKING:
+    from hillclimb.views.groups import RunGroup
 
 run_argument = click.argument("run", type=click.Path(path_type=Path))
 
@@ -36,11 +39,10 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
     if upcoming and candidate is not None:
         raise click.UsageError("--next is about the whole run. Leave out the candidate.")
     say = print_json if as_json else click.echo
-    if not upcoming and candidate is None and (record := Comparison.at(run)):
-        figures = standing.standing(run, record)
-        say(figures if as_json else standing.describe(figures))
+    if not upcoming and candidate is None and (group := _group_at(run)):
+        say(group.summary() if as_json else group.describe())
         return
-    reader = _open(run)
+    reader = read_run(run)
     answer: object
     if upcoming:
         from hillclimb.views.selector import describe_next, next_step
@@ -51,7 +53,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
         view = terminal.details if as_json else terminal.explanation
         answer = view(reader, terminal.find(reader.run, candidate))
     elif as_json:
-        answer = summary(reader.run, reader.run_dir)
+        answer = reader.summary()
     else:
         answer = terminal.overview(reader, whole_tree=whole_tree)
     say(answer)
@@ -69,7 +71,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
 def export(run: Path, kind: str) -> None:
     """Print one line for each candidate, oldest first."""
     write = write_csv if kind == "csv" else write_jsonl
-    write(_open(run).run, sys.stdout)
+    write(read_run(run).run, sys.stdout)
     sys.stdout.flush()
 
 
@@ -87,7 +89,7 @@ def best(run: Path, folder: Path) -> None:
 
     Nothing is overwritten: if any of the files exists, none is written.
     """
-    reader = _open(run)
+    reader = read_run(run)
     winner = reader.run.journal.best_candidate()
     if winner is None:
         raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
@@ -110,17 +112,19 @@ def best(run: Path, folder: Path) -> None:
     click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
 
 
-def _open(run: Path) -> Reader:
-    """The run lives until the command ends, so the garbage collector is kept from walking it."""
-    if record := Comparison.at(run):
-        example = record.run_dir(run, record.labels[0], record.seeds[0])
-        raise ConfigError(f"{run} is a comparison. Name one of its runs, such as {example}.")
-    gc.disable()
-    try:
-        return Reader(run)
-    finally:
-        gc.freeze()
-        gc.enable()
+def read_run(run: Path) -> RunReader:
+    if group := _group_at(run):
+        example = next(iter(group.runs()), "those in its folders")
+        raise ConfigError(f"{run} holds several runs. Name one of its runs, such as {example}.")
+    return RunReader(run)
+
+
+def _group_at(run: Path) -> "RunGroup | None":
+    if (run / JOURNAL).exists():  # spares an ordinary run the import of the registry
+        return None
+    from hillclimb.views.groups import RunGroup
+
+    return RunGroup.at(run)
 
 
 def _refuse_to_overwrite(folder: Path, name: Path) -> None:

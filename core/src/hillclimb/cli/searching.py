@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +11,9 @@ import click
 
 from hillclimb.cli.options import given_settings, print_json, search_options
 from hillclimb.errors import BaselineError, ConfigError, HillclimbError
-from hillclimb.views.text import printable
+from hillclimb.views.text import budget_words, printable, short_path
 
 if TYPE_CHECKING:
-    from hillclimb.history.events import Limit
     from hillclimb.runner.loop import Runner
 
 FOLDER = click.Path(path_type=Path)
@@ -26,7 +24,7 @@ FOLDER = click.Path(path_type=Path)
 @search_options
 @click.option("--run-dir", type=FOLDER, metavar="DIR", help="A new folder for the run.")
 def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> None:
-    """Search for a better solution to PROBLEM: a folder, ours or OpenEvolve's, or a bundled name.
+    """Search for a better solution to PROBLEM: a folder, or a name from `hillclimb problems`.
 
     The first budget to run out ends the search. With none it makes 100 attempts, or 20 with an
     agent that costs money.
@@ -57,16 +55,14 @@ def resume(
     **options: Any,
 ) -> None:
     """Go on with RUN, with other settings if you like. A budget given here is the new total."""
-    from hillclimb.cli.comparing import run_comparison
-    from hillclimb.history.layout import Comparison
     from hillclimb.runner import launch
+    from hillclimb.views.groups import RunGroup
 
     if run_dir and run_dir.resolve() != run.resolve():
         raise ConfigError("A run goes on in its own folder. Drop --run-dir, or copy the run first.")
-    if comparison := Comparison.at(run):
-        selectors, seeds = list(comparison.selectors), len(comparison.seeds)
-        options |= {"as_json": as_json, "accept_changes": accept_changes}
-        run_comparison(problem or comparison.problem, selectors, seeds, run, options)
+    if group := RunGroup.at(run):
+        options |= {"as_json": as_json, "accept_changes": accept_changes, "problem": problem}
+        group.resume(options)
     else:
         _search(
             launch.resume(run, given_settings(options), problem, accept_changes=accept_changes),
@@ -94,37 +90,27 @@ def _search(runner: Runner, as_json: bool) -> None:
 
 
 def _heading(runner: Runner) -> str:
-    config, limit = runner.workshop.config, runner.search.run.limit
+    config, limit = runner.context.config, runner.search.run.limit
     budget = budget_words(limit)
     default = "" if any(config.budget.model_dump().values()) else " (the default budget)"
     return printable(
-        f"{runner.workshop.problem.name}: agent {config.agent}, selector "
+        f"{runner.context.problem.name}: agent {config.agent}, selector "
         f"{config.climber.selector_policy}, {budget}{default}, in {short_path(runner.folder.path)}"
     )
 
 
-def budget_words(limit: Limit, times: int = 1) -> str:
-    totals = {"{:d} attempts": limit.attempts, "{:g} s": limit.seconds, "${:g}": limit.cost_usd}
-    return " or ".join(form.format(total * times) for form, total in totals.items() if total)
-
-
 def _conclude(runner: Runner, as_json: bool) -> None:
-    from hillclimb.views.summary import describe, summary
+    from hillclimb.views.summary import describe, state_of, summary
 
     run, folder = runner.search.run, runner.folder
     if as_json:
-        print_json(summary(run, folder.path))
+        print_json(summary(run, folder.path, state_of(run, locked=False)))
         return
-    click.echo("\n" + describe(run, folder.path))
+    click.echo("\n" + describe(run, state_of(run, locked=False)))
     if runner.search.best:
-        solution = folder.best / runner.workshop.problem.solution
+        solution = folder.best / runner.context.problem.solution
         click.echo(f"The best solution: {short_path(solution)}")
     if run.stopped in ("attempts", "time", "cost"):
         click.echo(f"See how it went:   hillclimb report {short_path(folder.path)} -o report.html")
     else:
         click.echo(f"To go on:          hillclimb resume {short_path(folder.path)}")
-
-
-def short_path(path: Path) -> str:
-    here = Path.cwd()
-    return printable(shlex.quote(str(path.relative_to(here) if here in path.parents else path)))

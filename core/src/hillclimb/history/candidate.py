@@ -11,7 +11,7 @@ from hillclimb.history.readonly import EMPTY
 
 
 class Candidate(Struct, frozen=True, gc=False):
-    """What one attempt yielded, or known work that was added. Once finished, it never changes."""
+    """What one attempt yielded, or known work that was added. Its score never changes."""
 
     candidate_id: str
     position: int  # in journal order, from 0
@@ -20,6 +20,7 @@ class Candidate(Struct, frozen=True, gc=False):
     operator: Operator
     reason: str  # why this step was chosen
     climber_meta: Mapping[str, Any]  # the selector's note
+    agent: str | None = None  # the name of the agent that wrote it
     status: Status = "pending"
     val_score: float | None = None
     fitness: float | None = None  # the score, signed so that higher is better
@@ -33,6 +34,8 @@ class Candidate(Struct, frozen=True, gc=False):
     code_hash: str = ""  # equal for identical solutions; empty when there is no code
     usage: Usage = NO_USAGE
     seconds: float | None = None  # the search's time spent when it finished
+    summary: str = ""  # its idea, in one line
+    pruned: bool = False
 
     @property
     def is_scored(self) -> bool:

@@ -6,11 +6,16 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-FORMAT = 1
+FORMAT = 2
+WAITING = "waiting"  # the stop reason of a search that an outside agent goes on with
 
 Operator = Literal["baseline", "draft", "debug", "improve", "ensemble"]
 Status = Literal["pending", "passing", "failing", "abandoned"]
 CandidateId = Annotated[str, Meta(pattern=r"\Ac[0-9]{3,12}\Z")]
+
+
+class NewerFormat(Exception):
+    """The run is in a format that this release does not know. The argument is its version."""
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -36,14 +41,14 @@ class Usage(Record, frozen=True):
 NO_USAGE = Usage()
 
 
-class Limit(Record, frozen=True):
+class BudgetTotals(Record, frozen=True):
     """A budget's totals; None is unlimited."""
 
     attempts: Annotated[int, Meta(gt=0)] | None = None
     seconds: Annotated[float, Meta(gt=0)] | None = None
     cost_usd: Annotated[float, Meta(gt=0)] | None = None
 
-    def exceeds(self, other: "Limit") -> bool:
+    def exceeds(self, other: "BudgetTotals") -> bool:
         """Whether any of its totals is the larger."""
         totals = zip(astuple(self), astuple(other), strict=True)
         return any((own or inf) > (theirs or inf) for own, theirs in totals)
@@ -59,6 +64,8 @@ class Step(Record, frozen=True):
     inspiration_ids: tuple[str, ...] = ()
     prompt_context: str = ""
     meta: dict[str, Any] = {}
+    agent: str | None = None  # its name; None in a search that has no agents
+    sections: dict[str, str] = {}  # that plugins add to the prompt, by title
 
 
 class Code(Record, frozen=True):
@@ -79,6 +86,8 @@ class Outcome(Record, frozen=True):
     feedback: str = ""
     measurements: tuple[float, ...] = ()  # all that `score` is the mean of, if more than one
     promoted: bool = False  # it became the best
+    call_failed: bool = False  # it was abandoned because the agent's call failed
+    unverified: bool = False  # the score was told from Python, in a run that has a verifier
 
     def __post_init__(self) -> None:
         if (self.status == "passing") == (self.score is None) or (
@@ -108,7 +117,11 @@ class Estimate(Record, frozen=True):
 
 
 class Event(Record, frozen=True, tag_field="event", tag=str.lower):
-    """One line."""
+    """One line.
+
+    `seconds` is the search's own clock, which decisions see, and `time` is Unix time, which they do
+    not. `request` is the id of the command that caused the event, so that none is obeyed twice.
+    """
 
 
 class Started(Event, frozen=True):
@@ -119,7 +132,7 @@ class Started(Event, frozen=True):
 
 class Configured(Event, frozen=True):
     config: dict[str, Any]
-    limit: Limit
+    limit: BudgetTotals
 
 
 class File(Event, frozen=True):
@@ -128,16 +141,59 @@ class File(Event, frozen=True):
     data: bytes = b""  # in place of `text`, for a file that is not UTF-8
 
 
+class Opened(Event, frozen=True):
+    """A search starts or resumes. A run of an older format goes on in this one from here."""
+
+    format: int
+    time: float
+
+
+class Repinned(Event, frozen=True):
+    """The problem's files changed, and its scores did not."""
+
+    problem: ProblemRecord
+
+
 class Added(Event, frozen=True):
     step: Step
     code: Code
     outcome: Outcome
     seconds: float
+    time: float = 0.0
+    summary: str = ""
+    request: str | None = None
 
 
 class Asked(Event, frozen=True):
     step: Step
     seconds: float
+    time: float = 0.0
+    request: str | None = None  # only for a step that is handed to an outside agent
+
+
+class Assigned(Event, frozen=True):
+    """An open step passes to another agent."""
+
+    candidate_id: str
+    agent: str
+    time: float
+    request: str | None = None  # only for an outside agent
+
+
+class Reserved(Event, frozen=True):
+    """A paid call is about to start. None for `cost_usd` means that its cost has no known bound."""
+
+    candidate_id: str
+    call: str
+    cost_usd: float | None = None
+
+
+class Spent(Event, frozen=True):
+    """What a call consumed. It ends the reservation of `call`."""
+
+    candidate_id: str
+    usage: Usage
+    call: str | None = None
 
 
 class Written(Event, frozen=True):
@@ -145,13 +201,8 @@ class Written(Event, frozen=True):
     code: Code
     seconds: float
     usage: Usage = NO_USAGE
-
-
-class Spent(Event, frozen=True):
-    """What an agent call cost that yielded nothing, because it was cut short or lost."""
-
-    candidate_id: str
-    usage: Usage
+    time: float = 0.0
+    summary: str = ""
 
 
 class Told(Event, frozen=True):
@@ -160,6 +211,52 @@ class Told(Event, frozen=True):
     outcome: Outcome
     seconds: float
     usage: Usage = NO_USAGE
+    time: float = 0.0
+    summary: str = ""
+    request: str | None = None
+
+
+class Reopened(Event, frozen=True):
+    """A candidate failed while the verifier was broken, and is to be scored again."""
+
+    candidate_id: str
+    code: Code
+
+
+class Excused(Event, frozen=True):
+    """These attempts came to nothing in an outage of the agent, so selectors do not see them."""
+
+    candidate_ids: tuple[str, ...]
+
+
+class Promoted(Event, frozen=True):
+    """After a prune, a finished candidate was compared with the new best."""
+
+    candidate_id: str
+    rival_id: str | None
+    won: bool
+
+
+class Hinted(Event, frozen=True):
+    text: str  # empty to remove all hints
+    time: float
+    request: str
+
+
+class Pruned(Event, frozen=True):
+    candidate_id: str
+    reason: str
+    time: float
+    request: str
+    undo: bool = False
+
+
+class StopRequested(Event, frozen=True):
+    """By the command `stop` or by a plugin. No attempt starts until the search is resumed."""
+
+    reason: str
+    time: float
+    request: str | None = None
 
 
 class Feature(Event, frozen=True):
@@ -179,6 +276,13 @@ class Assessed(Event, frozen=True):
 
 class Stopped(Event, frozen=True):
     reason: str
+    seconds: float | None = None
+    time: float = 0.0
+    details: str = ""  # the whole of an error, with its cure
 
 
-AnyEvent = Configured | File | Added | Asked | Written | Spent | Told | Feature | Assessed | Stopped
+AnyEvent = (
+    (Configured | Opened | Repinned | File | Feature | Assessed | Stopped)
+    | (Added | Asked | Assigned | Reserved | Spent | Written | Told)
+    | (Reopened | Excused | Promoted | Hinted | Pruned | StopRequested)
+)

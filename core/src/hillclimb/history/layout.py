@@ -1,16 +1,11 @@
 """Where a run keeps what is not in its journal. The journal alone is enough to go on."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import msgspec
-
-from hillclimb.errors import JournalError
 
 JOURNAL = "journal.jsonl"
-COMPARISON = "compare.json"
 
 
 @dataclass(frozen=True)
@@ -49,38 +44,9 @@ class RunFolder:
             self.path.rmdir()
 
 
-class Comparison(msgspec.Struct, frozen=True):
-    """`compare.json`: what a comparison's folder is to hold."""
+def holds_runs(folder: Path) -> bool:
+    """Whether the folder is a run or a group of runs."""
+    from hillclimb import registry  # which a reader of one run should not wait for
 
-    problem: str
-    selectors: tuple[str, ...]  # the others are compared with the first
-    seeds: tuple[int, ...]
-    config: dict[str, Any]
-
-    @classmethod
-    def at(cls, folder: Path) -> "Comparison | None":
-        path = folder / COMPARISON
-        try:
-            return msgspec.json.decode(path.read_bytes(), type=cls) if path.is_file() else None
-        except ValueError as error:
-            raise JournalError(
-                f"{path} is damaged ({error}). The runs beside it still open one by one."
-            ) from None
-
-    def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{COMPARISON}.new"
-        draft.write_bytes(msgspec.json.encode(self))
-        draft.replace(folder / COMPARISON)
-
-    @property
-    def labels(self) -> list[str]:
-        """The selectors' ids; one that is named twice gets a number."""
-        return [
-            f"{name}-{repeats + 1}" if (repeats := self.selectors[:place].count(name)) else name
-            for place, name in enumerate(self.selectors)
-        ]
-
-    @staticmethod
-    def run_dir(folder: Path, label: str, seed: int) -> Path:
-        return folder / label / f"seed-{seed}"
+    marks = (JOURNAL, *registry.installed_ids("run_group"))
+    return any(os.path.isfile(folder / mark) for mark in marks)  # noqa: PTH113 (Path's may raise)

@@ -1,17 +1,20 @@
 """Everything that a run's events add up to."""
 
 from collections.abc import Callable
+from math import isclose
 from typing import Any
 
 from msgspec.structs import replace
 
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import NO_USAGE, Code, Limit, Outcome, Step, Usage
+from hillclimb.history.events import NO_USAGE, BudgetTotals, Code, Step, Usage
 from hillclimb.history.files import Files, StoredFiles, hash_of
 from hillclimb.history.index import Index
 from hillclimb.history.journal import Journal
 from hillclimb.history.readonly import frozen
+
+ROUNDING = 1e-12  # relative; a verifier's scores that are closer differ only by rounding
 
 
 class Run:
@@ -21,114 +24,315 @@ class Run:
         self.higher_is_better = started.higher_is_better
         self.problem = started.problem
         self.config: dict[str, Any] = {}
-        self.limit = Limit()
-        self.index = Index()
-        self.journal = Journal(self.index)
+        self.limit = BudgetTotals()
+        self.journal = Journal(self)
+
+        self.candidates: list[Candidate] = []  # with the pruned and excused ones
+        self.finished: list[int] = []  # their positions, in order of finishing
         self.open_steps: dict[str, Step] = {}
         self.written: dict[str, Code] = {}  # of open steps whose agent has finished
-        self.attempts = 0  # open steps included
-        self.seconds = 0.0
-        self.usage = NO_USAGE
-        self.dearest_call: float | None = None
-        self.combinations = 0  # since the budget was last raised
-        self.baseline: Candidate | None = None
+        self.outside: set[str] = set()  # open steps that an outside agent has
+        self.since: dict[str, float] = {}  # when each open step's writing or scoring began
         self.by_fingerprint: dict[str, str] = {}
         self.features: dict[str, dict[str, float | None]] = {}
         self.assessed: dict[tuple[str, str], events.Assessed] = {}  # by candidate and split
-        self.stopped: str | None = None  # why, unless the search has gone on since
+        self.noisy = False  # whether repeated measurements have ever differed
+
+        self.attempts = 0  # open steps included
+        self.combinations = 0  # since the budget was last raised
+        self.usage = NO_USAGE
+        self.max_call_cost: float | None = None
+        self.reservations: dict[str, events.Reserved] = {}  # of calls under way
+        self.failed_calls: list[str] = []  # the attempts since the last call that worked
+
+        self.hints: list[str] = []
+        self.prunes: dict[str, str] = {}  # the reason, by the id that the user named
+        self.excused: set[str] = set()
+        self.requests: dict[str, events.AnyEvent] = {}  # what each command led to
+        self.revision = 0  # rises when finished candidates are hidden or come back
+
+        self.seconds = 0.0  # of the time budget, which stands still while a search is suspended
+        self.elapsed = 0.0  # on the clock, while a search was open
+        self.time: float | None = None  # of the last event
+        self.opened: float | None = None  # when the last search started or resumed
+        self.stop_requested: str | None = None
+        self.stop: events.Stopped | None = None  # unless the search has gone on since
+
         self._read_file = read_file
+        self._positions: dict[str, int] = {}
+        self._baseline: int | None = None
+        self._records: list[int] = []
+        self._comparisons: list[tuple[int, int | None, bool]] = []  # candidate, rival, it won
+        self._unverified: set[int] = set()
+        self._index: Index | None = None
 
-    def fitness(self, score: float) -> float:
-        return score if self.higher_is_better else -score
+    @property
+    def index(self) -> Index:
+        """Built on first use and after each revision, and then kept up to date."""
+        if self._index is None:
+            index = self._index = Index(self.candidates, self._records)
+            for candidate in filter(self._is_visible, self.candidates):
+                index.begin(candidate)
+            best = self.best
+            for candidate in map(self.candidates.__getitem__, self.finished):
+                if self._is_visible(candidate):
+                    index.finish(candidate)
+                if candidate is best:
+                    index.attempts_since_record = 0
+        return self._index
 
-    def beats_best(self, score: float) -> bool:
-        best = self.index.best
-        return best is None or best.fitness is None or self.fitness(score) > best.fitness
+    @property
+    def baseline(self) -> Candidate | None:
+        return None if self._baseline is None else self.candidates[self._baseline]
+
+    @property
+    def best(self) -> Candidate | None:
+        return self.candidates[self._records[-1]] if self._records else None
+
+    @property
+    def stopped(self) -> str | None:
+        return self.stop.reason if self.stop else None
+
+    def __contains__(self, candidate_id: object) -> bool:
+        return candidate_id in self._positions
+
+    def get(self, candidate_id: str) -> Candidate:
+        return self.candidates[self._positions[candidate_id]]
 
     def files(self, code: Code) -> Files:
         return StoredFiles(code.files, self._read_file)
 
+    def fitness(self, score: float) -> float:
+        return score if self.higher_is_better else -score
+
+    def beats(self, score: float, rival: Candidate | None) -> bool:
+        """By the figures alone."""
+        if rival is None or rival.val_score is None:
+            return True
+        is_rounding = self.problem and isclose(score, rival.val_score, rel_tol=ROUNDING)
+        return self.fitness(score) > self.fitness(rival.val_score) and not is_rounding
+
+    def unsettled(self) -> list[Candidate]:
+        """Those that lead the best by their figures, but last lost to a pruned candidate."""
+        rivals = {position: rival for position, rival, _ in self._comparisons}
+        return [
+            candidate
+            for candidate in self.journal.ranked_candidates()[1:]
+            if self.beats(candidate.val_score or 0.0, self.best)
+            and rivals[candidate.position] not in self._records
+            and candidate.position not in self._unverified
+        ]
+
     def apply(self, event: events.AnyEvent) -> None:
         """Raises KeyError or ValueError for an event that cannot follow the earlier ones."""
+        if time := getattr(event, "time", None):
+            if self.opened and not (self.stop or isinstance(event, events.Opened)):
+                self.elapsed += max(0.0, time - (self.time or time))
+            self.time = time
+        if request := getattr(event, "request", None):
+            self.requests[request] = event
         match event:
             case events.Asked():
                 self._begin(event.step)
+                self._hand_out(event.step.candidate_id, event)
                 self.attempts += 1
                 self.combinations += event.step.operator == "ensemble"
-                self.seconds, self.stopped = event.seconds, None
+                self._advance(event)
             case events.Told():
                 self._spend(event.candidate_id, event.usage)
-                self._finish(event.candidate_id, event.code, event.outcome, event.seconds)
+                self._finish(event.candidate_id, event)
+                self._advance(event)
             case events.Feature():
                 self.features.setdefault(event.key, {})[event.candidate_id] = event.value
             case events.Written():
                 self._spend(event.candidate_id, event.usage)
+                self._update(self.get(event.candidate_id), summary=event.summary)
                 self.written[event.candidate_id] = event.code
-                self.seconds, self.stopped = event.seconds, None
+                self.since[event.candidate_id] = event.time
+                self.failed_calls.clear()
+                self._advance(event)
             case events.Added():
                 self._begin(event.step)
-                self._finish(event.step.candidate_id, event.code, event.outcome, event.seconds)
-                self.baseline = self.baseline or self.index.all[-1]
-            case events.Spent() if event.candidate_id in self.open_steps:
+                self._finish(event.step.candidate_id, event)
+                if self._baseline is None and not event.request:
+                    self._baseline = len(self.candidates) - 1
+                self._advance(event)
+            case events.Reserved():
+                self.reservations[event.call] = event
+            case events.Spent():
+                self.reservations.pop(event.call or "", None)
                 self._spend(event.candidate_id, event.usage)
-            case events.Spent():  # a finished candidate never changes
-                self.usage += event.usage
+            case _:
+                self._apply_rare(event)
+
+    def _apply_rare(self, event: events.AnyEvent) -> None:
+        match event:
             case events.Configured():
                 if event.limit.exceeds(self.limit):
                     self.combinations = 0
                 self.config, self.limit = event.config, event.limit
+            case events.Opened():
+                if event.format > events.FORMAT:
+                    raise events.NewerFormat(event.format)
+                self.elapsed = max(self.elapsed, self.seconds)
+                self.opened, self.stop, self.stop_requested = event.time, None, None
+            case events.Repinned():
+                self.problem = event.problem
+            case events.Assigned():
+                step = replace(self.open_steps[event.candidate_id], agent=event.agent)
+                self.open_steps[event.candidate_id] = step
+                self._update(self.get(event.candidate_id), agent=event.agent)
+                self._hand_out(event.candidate_id, event)
+            case events.Reopened():
+                self._reopen(self.get(event.candidate_id), event.code)
+            case events.Excused():
+                self.excused.update(self.get(name).candidate_id for name in event.candidate_ids)
+                self._revise()
+            case events.Promoted():
+                rival = self._positions[event.rival_id] if event.rival_id else None
+                self._comparisons.append((self._positions[event.candidate_id], rival, event.won))
+                self._replay_comparisons()
+            case events.Hinted():
+                self.hints = [*self.hints, event.text] if event.text else []
+            case events.Pruned():
+                self._prune(event)
             case events.Assessed():
                 self.assessed[event.candidate_id, event.split] = event
+            case events.StopRequested():
+                self.stop_requested = event.reason
             case events.Stopped():
-                self.stopped = event.reason
+                self.stop, self.seconds = event, event.seconds or self.seconds
+
+    def _advance(self, event: events.Asked | events.Written | events.Told | events.Added) -> None:
+        self.seconds = event.seconds
+        if not event.time:  # format 1 has no `opened` event
+            self.stop = None
+
+    def _hand_out(self, candidate_id: str, event: events.Asked | events.Assigned) -> None:
+        self.since[candidate_id] = event.time
+        (self.outside.add if event.request else self.outside.discard)(candidate_id)
 
     def _begin(self, step: Step) -> None:
-        known = self.index.by_id
-        if step.candidate_id in known or any(other not in known for other in step.inspiration_ids):
+        related = [self.get(name) for name in (step.parent_id, *step.inspiration_ids) if name]
+        if step.candidate_id in self._positions:
             raise ValueError(f"{step.candidate_id} does not follow from the candidates before it")
-        self.index.begin(
-            Candidate(
-                step.candidate_id,
-                len(known),
-                step.parent_id,
-                step.inspiration_ids,
-                step.operator,
-                step.reason,
-                frozen(step.meta),
-            )
+        has_agent = self.problem and step.operator != "baseline"
+        candidate = Candidate(
+            step.candidate_id,
+            len(self.candidates),
+            step.parent_id,
+            step.inspiration_ids,
+            step.operator,
+            step.reason,
+            frozen(step.meta),
+            step.agent or (self.config.get("agent") if has_agent else None),
+            pruned=bool(self.prunes and step.parent_id) and related[0].pruned,
         )
+        self._positions[step.candidate_id] = candidate.position
+        self.candidates.append(candidate)
         self.open_steps[step.candidate_id] = step
+        if self._index and not candidate.pruned:
+            self._index.begin(candidate)
 
     def _spend(self, candidate_id: str, usage: Usage) -> None:
-        if candidate_id not in self.open_steps:
-            raise ValueError(f"{candidate_id} is not an open step")
-        if usage != NO_USAGE:
-            candidate = self.index.by_id[candidate_id]
-            self.index.update(replace(candidate, usage=candidate.usage + usage))
+        candidate = self.get(candidate_id)
+        if usage is not NO_USAGE:
+            self._update(candidate, usage=candidate.usage + usage)
             self.usage += usage
             if usage.cost_usd is not None:
-                self.dearest_call = max(self.dearest_call or 0.0, usage.cost_usd)
+                self.max_call_cost = max(self.max_call_cost or 0.0, usage.cost_usd)
 
-    def _finish(self, candidate_id: str, code: Code, outcome: Outcome, seconds: float) -> None:
+    def _finish(self, candidate_id: str, event: events.Told | events.Added) -> None:
+        code, outcome, candidate = event.code, event.outcome, self.get(candidate_id)
         del self.open_steps[candidate_id]
         self.written.pop(candidate_id, None)
+        self.since.pop(candidate_id, None)
+        self.outside.discard(candidate_id)
         if code.fingerprint:
             self.by_fingerprint.setdefault(code.fingerprint, candidate_id)
-        self.seconds, self.stopped = seconds, None
-        self.index.finish(
-            replace(
-                self.index.by_id[candidate_id],
-                status=outcome.status,
-                val_score=outcome.score,
-                fitness=None if outcome.score is None else self.fitness(outcome.score),
-                metrics=frozen(outcome.metrics),
-                instance_scores=frozen(outcome.instance_scores),
-                error=outcome.error,
-                feedback=outcome.feedback,
-                measurements=outcome.measurements,
-                promoted=outcome.promoted,
-                files=self.files(code),
-                code_hash=hash_of(code.files),
-                seconds=seconds,
-            )
+        if outcome.call_failed:
+            self.failed_calls.append(candidate_id)
+        candidate = self._update(
+            candidate,
+            status=outcome.status,
+            val_score=outcome.score,
+            fitness=None if outcome.score is None else self.fitness(outcome.score),
+            metrics=frozen(outcome.metrics),
+            instance_scores=frozen(outcome.instance_scores),
+            error=outcome.error,
+            feedback=outcome.feedback,
+            measurements=outcome.measurements,
+            promoted=outcome.promoted and not candidate.pruned,
+            files=self.files(code),
+            code_hash=hash_of(code.files),
+            seconds=event.seconds,
+            summary=event.summary or candidate.summary,
         )
+        position = candidate.position
+        self.finished.append(position)
+        self.noisy = self.noisy or bool(outcome.measurements)
+        if outcome.unverified:
+            self._unverified.add(position)
+        if outcome.score is not None:
+            rival = self._records[-1] if self._records and not candidate.pruned else None
+            self._comparisons.append((position, rival, outcome.promoted))
+        if self._index and not candidate.pruned:
+            self._index.finish(candidate)
+            if candidate.promoted:
+                self._index.demote_best()
+        if candidate.promoted:
+            self._records.append(position)
+
+    def _reopen(self, candidate: Candidate, code: Code) -> None:
+        name = candidate.candidate_id
+        if candidate.status != "failing":
+            raise ValueError(f"{name} is not failing")
+        self.finished.remove(candidate.position)
+        self._update(candidate, status="pending", error=None, feedback="")
+        self.by_fingerprint = {key: to for key, to in self.by_fingerprint.items() if to != name}
+        step = Step(name, candidate.operator, candidate.reason, candidate.parent_id)
+        self.open_steps[name], self.written[name] = replace(step, agent=candidate.agent), code
+        self._revise()
+
+    def _prune(self, event: events.Pruned) -> None:
+        if event.undo:
+            del self.prunes[event.candidate_id]
+        else:
+            self.prunes[self.get(event.candidate_id).candidate_id] = event.reason
+        pruned = set(self.prunes)
+        for candidate in self.candidates:
+            parts = candidate.inspiration_ids if candidate.operator == "ensemble" else ()
+            if not pruned.isdisjoint((candidate.parent_id, *parts)):
+                pruned.add(candidate.candidate_id)
+            if candidate.pruned != (candidate.candidate_id in pruned):
+                self._update(candidate, pruned=not candidate.pruned)
+        self._replay_comparisons()
+
+    def _replay_comparisons(self) -> None:
+        """Finds the records again. A comparison stands if its rival is still the best before it."""
+        self._records = []
+        for position, rival, won in self._comparisons:
+            candidate, best = self.candidates[position], self.best
+            if best is None or rival != best.position:
+                is_certain = best is None or won or not self.noisy
+                won = is_certain and self.beats(candidate.val_score or 0.0, best)
+            if won and not (candidate is best or candidate.pruned or position in self._unverified):
+                self._records.append(position)
+        records = set(self._records)
+        for candidate in self.candidates:
+            if candidate.promoted != (candidate.position in records):
+                self._update(candidate, promoted=not candidate.promoted)
+        self._revise()
+
+    def _revise(self) -> None:
+        self.revision += 1
+        self._index = None
+
+    def _update(self, candidate: Candidate, **changes: object) -> Candidate:
+        candidate = self.candidates[candidate.position] = replace(candidate, **changes)
+        if self._index and candidate.candidate_id in self._index.by_id:
+            self._index.by_id[candidate.candidate_id] = candidate
+        return candidate
+
+    def _is_visible(self, candidate: Candidate) -> bool:
+        return not (candidate.pruned or candidate.candidate_id in self.excused)

@@ -1,7 +1,6 @@
 """A run's events in memory, or in `journal.jsonl` with one writer and any number of readers."""
 
 import fcntl
-import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -72,8 +71,7 @@ class Reader(Store):
         super().__init__(self._header(first))
         self._end = len(first)
         self._line_count = 1
-        with _collector_paused():
-            self.refresh()
+        self.refresh()
 
     def refresh(self) -> bool:
         """Takes in the lines written since the last call, and says whether there were any."""
@@ -83,6 +81,8 @@ class Reader(Store):
                 try:
                     if not line.isspace():
                         self._take(_decoder.decode(line), len(line))
+                except events.NewerFormat as newer:
+                    raise self._too_new(newer.args[0]) from None
                 except (ValueError, LookupError, RecursionError) as error:
                     if _is_cut_off(line, error, lines):
                         break
@@ -91,11 +91,20 @@ class Reader(Store):
                 self._line_count += line.endswith(b"\n")
         return self._end > before
 
+    def is_locked(self) -> bool:
+        """Whether a process is writing to the run now."""
+        with self._path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except OSError as error:
+                return isinstance(error, BlockingIOError)
+        return False
+
     def _take(self, event: events.AnyEvent, length: int) -> None:
         if isinstance(event, events.File):
             self._files[event.hash] = (self._end, length)
             return
-        if isinstance(event, events.Told | events.Written | events.Added):
+        if isinstance(event, events.Told | events.Written | events.Added | events.Reopened):
             for path, digest in event.code.files.items():
                 if digest not in self._files or not stays_inside(path):
                     raise ValueError(f"its file {path!r} is not stored in this run")
@@ -110,10 +119,7 @@ class Reader(Store):
             header = msgspec.json.decode(line.decode("utf-8-sig"), type=dict)
             version = header.get("format")
             if isinstance(version, int) and version > events.FORMAT:
-                raise JournalError(
-                    f"{self._path} is in run format version {version}, and this hillclimb reads "
-                    f"up to version {events.FORMAT}. Upgrade hillclimb to open it."
-                )
+                raise self._too_new(version)
             return msgspec.convert(header, events.Started)
         except (ValueError, RecursionError) as error:
             raise self._damaged(1, error) from None
@@ -126,6 +132,12 @@ class Reader(Store):
                 return text
         number = os.pread(self._descriptor, offset, 0).count(b"\n") + 1
         raise self._damaged(number, "the code does not match its hash")
+
+    def _too_new(self, version: int) -> JournalError:
+        return JournalError(
+            f"{self._path} is in run format version {version}, and this hillclimb reads up to "
+            f"version {events.FORMAT}. Upgrade hillclimb to open it."
+        )
 
     def _damaged(self, number: int, cause: object) -> JournalError:
         detail = f"it refers to the unknown {cause}" if isinstance(cause, KeyError) else cause
@@ -244,18 +256,6 @@ def _open(path: Path, flags: int) -> int:
         return os.open(path, flags, 0o666)
     except OSError as error:
         raise ConfigError(f"Cannot use {path.parent} as a run folder: {error.strerror}.") from None
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading a run makes no garbage, and looking for some would take a quarter of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _is_cut_off(line: bytes, error: Exception, rest: Iterator[bytes]) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from hillclimb import registry
 from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.history.files import Files
-from hillclimb.problem import openevolve
-from hillclimb.problem.bundle import bundled_problems
+from hillclimb.problem.formats import format_of, installed_formats
+from hillclimb.problem.installed import InstalledProblem, installed_problem
 from hillclimb.problem.loader import Loader
 from hillclimb.problem.original import in_our_words
 from hillclimb.problem.solution import SolutionError, read_solution
@@ -42,14 +43,15 @@ class Problem:
     hidden: tuple[Path, ...] = ()  # files with secrets, which no program may read
     written: Document = field(default_factory=Document)  # the keys, as the folder gives them
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    installed: InstalledProblem | None = None  # if it was named by its id
 
     @property
     def name(self) -> str:
-        return self.spec.problem_id or self.folder.name
+        return self.spec.problem_id or (self.installed.name if self.installed else self.folder.name)
 
     @property
-    def is_bundled(self) -> bool:
-        return bundled_problems().get(self.folder.name) == self.folder
+    def sandbox_optional(self) -> bool:
+        return bool(self.installed and self.installed.sandbox_optional)
 
     @property
     def baseline_score(self) -> float | None:
@@ -72,7 +74,7 @@ class Problem:
             return self
         origins: dict[KeyPath, str] = {(canonical(key),): "The setting `problem`" for key in keys}
         problem = _load(self.folder, self.written | Document(dict(keys), origins), self.hidden)
-        return replace(problem, written=self.written, overrides=keys)
+        return replace(problem, written=self.written, overrides=keys, installed=self.installed)
 
     def paths(self) -> list[Path]:
         """All that scoring reads: the folder, and what its keys and links name outside it."""
@@ -118,12 +120,26 @@ class Problem:
 
 
 def load_problem(source: str | os.PathLike[str]) -> Problem:
-    """From a folder, or by the name of a bundled problem."""
-    folder = _find(os.fspath(source))
+    """From a folder, or by the name of an installed problem."""
+    source = os.fspath(source)
+    path = Path(source).expanduser().resolve()
+    if problem := _read_folder(path.parent if path.name == "problem.yaml" else path):
+        return problem
+    if registry.find("problem", source):
+        installed = installed_problem(source)
+        if problem := _read_folder(path := installed.folder):
+            return replace(problem, installed=installed)
+    raise _not_a_problem(source, path)
+
+
+def _read_folder(folder: Path) -> Problem | None:
     hidden = (folder / ".env",)
     if (folder / "problem.yaml").is_file():
         return _load(folder, in_our_words(read_document(folder / "problem.yaml"), folder), hidden)
-    return _load(folder, openevolve.keys_of(folder), (*hidden, *openevolve.key_files(folder)))
+    if reader := format_of(folder):
+        keys = reader.problem_keys(folder, Document())
+        return _load(folder, keys, (*hidden, *reader.secret_files(folder)))
+    return None
 
 
 def check_same_scoring(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
@@ -162,25 +178,20 @@ def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem
     )
 
 
-def _find(source: str) -> Path:
-    path = Path(source).expanduser().resolve()
-    folder = path.parent if path.name == "problem.yaml" else path
-    bundled = bundled_problems()
-    if (folder / "problem.yaml").is_file() or (folder / openevolve.EVALUATOR).is_file():
-        return folder
-    if source.lower() in bundled:
-        return bundled[source.lower()]
-    if folder.is_file():
-        raise ConfigError(
-            f"{source} is a file. Give the folder that has its problem.yaml or OpenEvolve's "
-            f"evaluator.py, or make one with `hillclimb init DIR`."
+def _not_a_problem(source: str, path: Path) -> ConfigError:
+    markers = ["problem.yaml", *(reader.marker for reader in installed_formats() if reader.marker)]
+    if path.is_file():
+        return ConfigError(
+            f"{source} is a file. Give the folder that has its {' or '.join(markers)}, or make one "
+            f"with `hillclimb init DIR`."
         )
-    if folder.is_dir():
-        raise ConfigError(
-            f"{folder} is not a problem: it has no problem.yaml, nor OpenEvolve's evaluator.py. "
+    if path.is_dir():
+        return ConfigError(
+            f"{path} is not a problem: it has no {', nor '.join(markers)}. "
             f"`hillclimb init DIR` makes a folder to start from."
         )
-    raise ConfigError(
-        f"{source} is neither a folder nor a bundled problem ({', '.join(bundled)})."
-        + did_you_mean(source, bundled)
+    names = registry.installed_ids("problem")
+    return ConfigError(
+        f"{source} is neither a folder nor a bundled problem ({', '.join(names) or 'none'})."
+        + (registry.how_to_install("problem", source) or did_you_mean(source, names))
     )

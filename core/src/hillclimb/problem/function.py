@@ -15,8 +15,8 @@ import yaml
 from hillclimb.errors import ConfigError
 from hillclimb.history.files import write_files
 from hillclimb.history.layout import JOURNAL, RunFolder
-from hillclimb.problem.bundle import TEMPLATES
 from hillclimb.problem.folder import Problem, load_problem
+from hillclimb.problem.installed import TEMPLATES
 from hillclimb.redaction import Redactor
 
 

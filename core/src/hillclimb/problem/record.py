@@ -10,11 +10,9 @@ from pathlib import Path
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import ProblemRecord
 from hillclimb.history.files import wellformed
-from hillclimb.history.layout import COMPARISON, JOURNAL
+from hillclimb.history.layout import holds_runs
 from hillclimb.problem.folder import Problem, load_problem
 
-# A folder with one of these in it is a run, a comparison or an environment.
-_NOT_THE_PROBLEM = {JOURNAL, COMPARISON, "pyvenv.cfg"}
 _BY_PRODUCTS = {"__pycache__", "openevolve_output"}
 _EDITORS = re.compile(r"\.DS_Store$|\..*\.sw.$|.*~$")
 
@@ -23,8 +21,8 @@ def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path])
     """`settings_files` are left out: they may lie in the problem's folder, and be edited."""
     return ProblemRecord(
         name=problem.name,
-        source=problem.folder.name if problem.is_bundled else str(problem.folder),
-        relative_source=None if problem.is_bundled else os.path.relpath(problem.folder, run_dir),
+        source=problem.installed.name if problem.installed else str(problem.folder),
+        relative_source=None if problem.installed else os.path.relpath(problem.folder, run_dir),
         metric=problem.spec.metric,
         solution=problem.solution,
         baseline_score=problem.baseline_score,
@@ -81,7 +79,7 @@ def _files(problem: Problem) -> Iterator[tuple[str, Path]]:
 
 def _walk(root: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(root):
-        if parent != str(root) and not _NOT_THE_PROBLEM.isdisjoint(names):
+        if parent != str(root) and ("pyvenv.cfg" in names or holds_runs(Path(parent))):
             folders.clear()
             continue
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _BY_PRODUCTS)

@@ -1,1 +1,1 @@
-"""The harness: joins a search, a workshop and an executor."""
+"""The harness: joins a search, a context and an executor."""

@@ -7,16 +7,16 @@ from datetime import datetime
 from pathlib import Path
 
 from hillclimb.attempt.executor import Executor, Local
-from hillclimb.attempt.jobs import Workshop
+from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.errors import ConfigError
-from hillclimb.history.events import FORMAT, Configured, Limit, Started
-from hillclimb.history.layout import COMPARISON, JOURNAL, RunFolder
+from hillclimb.history.events import FORMAT, BudgetTotals, Configured, Started
+from hillclimb.history.layout import JOURNAL, RunFolder, holds_runs
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem, check_same_scoring
 from hillclimb.problem.record import record_of, recorded_problem, refuse_changes
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
-from hillclimb.selection.chooser import Chooser
+from hillclimb.selection.planner import StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
@@ -36,18 +36,18 @@ class Plan:
         selector: type[SelectorPolicy] | None = None,
     ) -> None:
         self.folder = RunFolder(run_dir.resolve())
-        self.chooser = Chooser(config, selector)
+        self.planner = StepPlanner(config, selector)
         kind = config.load("executor", config.executor, Executor, "executor")
         params = config.executor_params
         self.executor = config.create(kind, config.executor, params, "executor_params")
         hidden = _runs_near(self.folder.path, problem)
-        self.workshop = Workshop(problem, config, self.folder.work, hidden)
-        agent = self.workshop.agent
-        agent.check(self.workshop.problem, config.budget)
+        self.context = WorkerContext(problem, config, self.folder.work, hidden)
+        agent = self.context.agent
+        agent.check(self.context.problem, config.budget)
         if isinstance(self.executor, Local):  # other machines check for themselves
-            self.workshop.verifier.check()
+            self.context.verifier.check()
         default = DEFAULT_PAID_ATTEMPTS if agent.paid else DEFAULT_ATTEMPTS
-        self.limit = config.budget.limit(Limit(default))
+        self.limit = config.budget.limit(BudgetTotals(default))
         if not (agent.paid or self.limit.attempts or self.limit.seconds):
             raise ConfigError(
                 f"The agent {config.agent} costs nothing, so a cost budget would never run out. "
@@ -56,22 +56,22 @@ class Plan:
 
     def start(self, settings_files: Collection[Path] = ()) -> Runner:
         """Creates the run. `settings_files` may be edited before a resume."""
-        path, problem = self.folder.path, self.workshop.problem
+        path, problem = self.folder.path, self.context.problem
         contents = set(path.iterdir()) - {self.folder.problem} if path.is_dir() else set()
         if contents and path / JOURNAL not in contents:
             raise ConfigError(f"{path} already exists and is not empty. Choose another --run-dir.")
         record = record_of(problem, path, settings_files)
         started = Started(FORMAT, problem.spec.higher_is_better, record)
-        configured = Configured(self.chooser.config.stored(), self.limit)
+        configured = Configured(self.planner.config.stored(), self.limit)
         # The settings are in the same write, so that a run is never there without them.
         return self.on(Writer(path, [started, configured]))
 
     def on(self, store: Writer) -> Runner:
         check_same_scoring(
-            store.run.config.get("problem", {}), self.chooser.config.stored()["problem"]
+            store.run.config.get("problem", {}), self.planner.config.stored()["problem"]
         )
-        search = Search.on(store, self.chooser, self.limit)
-        return Runner(search, self.folder, self.workshop, self.executor)
+        search = Search.on(store, self.planner, self.limit)
+        return Runner(search, self.folder, self.context, self.executor)
 
 
 def resume(
@@ -103,13 +103,8 @@ def resume(
 
 def _runs_near(run_dir: Path, problem: Problem) -> list[Path]:
     """This run and the others that candidates might reach: they hold holdout scores."""
-
-    def holds_runs(folder: Path) -> bool:
-        marks = (folder / JOURNAL, folder / COMPARISON)
-        return folder.name == RUNS or any(map(os.path.isfile, marks))
-
     nearby = (*run_dir.parents, *problem.folder.iterdir())
-    return [run_dir, *filter(holds_runs, nearby)]
+    return [run_dir, *(folder for folder in nearby if folder.name == RUNS or holds_runs(folder))]
 
 
 def new_run_dir(name: str) -> Path:

@@ -8,17 +8,17 @@ from hashlib import sha256
 
 from hillclimb.attempt.brief import Brief
 from hillclimb.attempt.executor import Executor
-from hillclimb.attempt.jobs import AssessJob, ScoreJob, Workshop, WriteJob, Writing
+from hillclimb.attempt.jobs import AgentResult, AssessJob, ScoreJob, WorkerContext, WriteJob
 from hillclimb.attempt.noise import Verdict
-from hillclimb.attempt.site import remove
 from hillclimb.attempt.verifier import Split
+from hillclimb.attempt.workspace import remove
 from hillclimb.errors import BaselineError, HillclimbError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import NO_USAGE, Spent, Step, Stopped, Usage
 from hillclimb.history.files import wellformed, write_files
 from hillclimb.history.layout import RunFolder
 from hillclimb.problem.blocks import edit_outside_blocks
-from hillclimb.problem.sameness import fingerprint
+from hillclimb.problem.fingerprint import fingerprint
 from hillclimb.runner.in_flight import MOST_LOSSES, InFlight
 from hillclimb.search import Search
 from hillclimb.selection.budget import BudgetLeft
@@ -28,11 +28,11 @@ MOST_FAILED_CALLS = 10  # in a row, before the agent counts as broken
 
 class Runner:
     def __init__(
-        self, search: Search, folder: RunFolder, workshop: Workshop, executor: Executor
+        self, search: Search, folder: RunFolder, context: WorkerContext, executor: Executor
     ) -> None:
         self.search = search
         self.folder = folder
-        self.workshop = workshop
+        self.context = context
         self._run = search.run
         self._executor = executor
         self._jobs = InFlight(executor)
@@ -50,7 +50,7 @@ class Runner:
         with self.search, closing(self._executor), self._jobs.taking_signals():
             remove(self.folder.work)  # what a killed search left
             try:
-                self._executor.start(self.workshop)
+                self._executor.start(self.context)
                 self._drive(self._start_baseline, once=True)
                 self._drive(self._start_attempts)
                 self._drive(self._start_assessments, once=True)
@@ -71,12 +71,12 @@ class Runner:
             self._jobs.wait()
 
     def _start_baseline(self) -> None:
-        files = self.workshop.problem.baseline_files
+        files = self.context.problem.baseline_files
         if files and self._run.baseline is None:
             self._jobs.submit(ScoreJob(files, None), self._baseline_scored, retries=MOST_LOSSES)
 
     def _baseline_scored(self, verdict: Verdict) -> None:
-        files, result = self.workshop.problem.baseline_files, verdict.measurement
+        files, result = self.context.problem.baseline_files, verdict.measurement
         if result.error:
             raise BaselineError(
                 f"The baseline cannot be scored. {result.error}\n{result.feedback}".rstrip()
@@ -102,10 +102,10 @@ class Runner:
             if step.candidate_id in self._run.written:
                 self._score(step)
                 continue
-            brief = Brief.of(step, self._run, self.workshop.agent.memory)
-            digest = sha256(f"{self.workshop.config.seed} {step.candidate_id}".encode()).digest()
+            brief = Brief.of(step, self._run, self.context.agent.memory)
+            digest = sha256(f"{self.context.config.seed} {step.candidate_id}".encode()).digest()
             if cost_left == 0:  # a step from before a resume, which has its reservation
-                cost_left = self._run.dearest_call
+                cost_left = self._run.max_call_cost
             job = WriteJob(brief, int.from_bytes(digest[:7]), cost_left)
             self._jobs.submit(job, partial(self._written, step), partial(self._call_lost, step))
         if not self._jobs and self._failed_calls and len(self._failed_calls) == self._calls:
@@ -113,10 +113,10 @@ class Runner:
 
     def _slots(self) -> int:
         """Under a cost budget, the first call goes alone: nothing can be reserved for it."""
-        unpriced = self._run.limit.cost_usd and self._run.dearest_call is None
-        return 1 if unpriced and self.workshop.agent.paid else max(1, self._executor.slots())
+        unpriced = self._run.limit.cost_usd and self._run.max_call_cost is None
+        return 1 if unpriced and self.context.agent.paid else max(1, self._executor.slots())
 
-    def _written(self, step: Step, writing: Writing) -> None:
+    def _written(self, step: Step, writing: AgentResult) -> None:
         try:
             if writing.stop:
                 if writing.usage != NO_USAGE:
@@ -132,23 +132,23 @@ class Runner:
                 self._failed_calls.clear()
                 self.search.save(step, writing.files, writing.usage, fingerprint(writing.files))
                 self._score(step)
-            while self._unpriced_losses and (price := self._run.dearest_call) is not None:
+            while self._unpriced_losses and (price := self._run.max_call_cost) is not None:
                 self.search.note(Spent(self._unpriced_losses.pop(), Usage(price)))
         finally:
             self._keep_texts(step.candidate_id, writing)
 
     def _call_lost(self, step: Step) -> None:
         error = "Its worker died during the agent's call, which is not repeated."
-        if self.workshop.agent.paid:
+        if self.context.agent.paid:
             error += " It is charged as much as the dearest call, once one has a price."
-            if self._run.dearest_call is None:
+            if self._run.max_call_cost is None:
                 self._unpriced_losses.append(step.candidate_id)
-        self._tell(step, error=error, abandoned=True, usage=Usage(self._run.dearest_call))
+        self._tell(step, error=error, abandoned=True, usage=Usage(self._run.max_call_cost))
 
     def _score(self, step: Step) -> None:
         code = self._run.written[step.candidate_id]
         files = dict(self._run.files(code))
-        problem = self.workshop.problem
+        problem = self.context.problem
         if not any(text.strip() for text in files.values()):
             self._tell(step, error=f"The agent left no {problem.solution}.", abandoned=True)
         elif twin := self._run.by_fingerprint.get(code.fingerprint or ""):
@@ -165,7 +165,7 @@ class Runner:
         result, promoted, best = verdict.measurement, verdict.promoted, self.search.best
         if best and best is not job.best and result.score is not None:
             # Another became the best meanwhile. Only exact scores compare without a new duel.
-            ahead = self._run.beats_best(result.score)
+            ahead = self._run.beats(result.score, best)
             if ahead and (verdict.measurements or best.measurements or not promoted):
                 return self._score(step)
             promoted = ahead
@@ -192,7 +192,7 @@ class Runner:
         finalists = {c.candidate_id: c for c in (self._run.baseline, self.search.best) if c}
         for candidate in finalists.values():
             splits: list[Split] = ["validation"] if candidate.measurements else []
-            splits += ["holdout"] if self.workshop.problem.spec.holdout else []
+            splits += ["holdout"] if self.context.problem.spec.holdout else []
             for split in splits:
                 if (candidate.candidate_id, split) not in self._run.assessed:
                     job = AssessJob(candidate, split)
@@ -214,7 +214,7 @@ class Runner:
             if best := self.search.best:
                 self._copy_best(best)
             else:
-                write_files(self.folder.best, self.workshop.problem.sample_files())
+                write_files(self.folder.best, self.context.problem.sample_files())
         finally:
             if error:  # if the disk is what failed, the first error is still the one to report
                 raise error
@@ -226,7 +226,7 @@ class Runner:
             f"{self._failed_calls[-1]}\nCure that, and resume, with a larger budget if need be."
         )
 
-    def _keep_texts(self, candidate_id: str, writing: Writing) -> None:
+    def _keep_texts(self, candidate_id: str, writing: AgentResult) -> None:
         prompt = self.folder.prompt(candidate_id)
         prompt.parent.mkdir(exist_ok=True)
         prompt.write_bytes(writing.prompt.encode())

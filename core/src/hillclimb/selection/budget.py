@@ -26,7 +26,7 @@ class BudgetLeft:
             seconds = max(0.0, limit.seconds - run.seconds)
             shares.append(seconds / limit.seconds)
         if limit.cost_usd is not None:
-            reserved = (len(run.open_steps) - len(run.written)) * (run.dearest_call or 0.0)
+            reserved = _reserved(run, limit.cost_usd)
             # Rounded, because ten dimes add up to just under a dollar.
             cost = max(0.0, round(limit.cost_usd - (run.usage.cost_usd or 0.0) - reserved, 10))
             shares.append(round(cost / limit.cost_usd, 10))
@@ -38,3 +38,10 @@ class BudgetLeft:
         if self.attempts_left == 0:
             return "attempts"
         return "time" if self.seconds_left == 0 else "cost" if self.cost_left == 0 else None
+
+
+def _reserved(run: Run, budget: float) -> float:
+    """For the calls under way. A search through ask and tell can only go by earlier calls."""
+    if run.problem is None:
+        return (len(run.open_steps) - len(run.written)) * (run.max_call_cost or 0.0)
+    return sum(budget if r.cost_usd is None else r.cost_usd for r in run.reservations.values())

@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import ClassVar
 
-import pluggy
-
 from hillclimb import registry
-from hillclimb.errors import ConfigError, JournalError, did_you_mean
+from hillclimb.errors import ConfigError, HillclimbError, JournalError, did_you_mean
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.numbers import finite
 from hillclimb.history.store import Store
 from hillclimb.hookspecs import hookimpl
+from hillclimb.selection.plugins import Plugins
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import canonical, merged
@@ -48,9 +47,9 @@ class FeatureDimension(Configurable):
 class Features:
     """The features of one search. An installed one is loaded when it is first named."""
 
-    def __init__(self, config: Config, manager: pluggy.PluginManager, named: Sequence[str]) -> None:
+    def __init__(self, config: Config, plugins: Plugins, named: Sequence[str]) -> None:
         self._config = config
-        self._manager = manager
+        self._plugins = plugins
         self._params = merged(config.feature_params, config.climber.feature_params)
         self._installed: dict[str, FeatureDimension | None] = {}
         self._keys: dict[str, str] = {}
@@ -69,13 +68,14 @@ class Features:
         if candidate.status == "pending":
             return None
         try:
-            hook = self._manager.hook.hillclimb_extract_feature
+            hook = self._plugins.hook.hillclimb_extract_feature
             answer = hook(name=name, candidate=candidate, state=state())
             value = finite(int(answer) if type(answer).__name__ in _BOOLS else answer)
             cause = "" if value is not None else self._absence(name, answer)
         except JournalError:
             raise  # the disk's fault, which must not be recorded as the candidate's
-        except Exception as error:
+        except HillclimbError as failure:
+            error = failure.__cause__ or failure
             value, cause = None, f"its extractor raised {type(error).__name__}: {error}"
         if value is None and name not in self._warned:
             self._warned.add(name)
@@ -96,7 +96,7 @@ class Features:
                 self._unproven.remove(name)
             elif len(attempts) >= PROBES:
                 reported = sorted({key for c in islice(attempts, PROBES) for key in c.metrics})
-                installed = registry.ids("feature")
+                installed = registry.installed_ids("feature")
                 raise ConfigError(
                     f"The feature dimension {name!r} is not installed, and the first {PROBES} "
                     f"scored attempts do not report it.{did_you_mean(name, reported + installed)} "
@@ -141,5 +141,5 @@ class Features:
         kind = self._config.load("feature", name, FeatureDimension, named_by)
         feature = self._config.create(kind, name, self._params.get(section, {}), key)
         feature.feature_id = name
-        self._manager.register(feature, f"feature {name}")
+        self._plugins.register(f"feature {name}", feature)
         self._installed[name] = feature

@@ -1,35 +1,28 @@
 """The base class of selectors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from hillclimb.history.candidate import Candidate
 from hillclimb.hookspecs import hookimpl
 from hillclimb.selection.panels import Panel
+from hillclimb.selection.schedule import ScheduledStep, combine, draft, repair
+from hillclimb.selection.selection import Selection
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import SelectorParams
 from hillclimb.settings.model import Configurable
 
 
-@dataclass(frozen=True)
-class Selection:
-    """A selector's answer. Every id must be that of a scored candidate."""
-
-    target_id: str  # the candidate to build on
-    inspiration_ids: Sequence[str] = ()  # candidates that are copied in beside it
-    prompt_context: str = ""  # a paragraph for the prompt
-    meta: Mapping[str, Any] = field(default_factory=dict)  # the new candidate's climber_meta
-    reason: str = ""  # why, in a sentence; `show` and the page print it
-
-
 class SelectorPolicy(Configurable):
     """Chooses where the next attempt starts, whenever the schedule leaves that open.
 
-    The schedule repairs, combines and drafts first, for every selector. A resumed search must
-    choose as a live one would, so keep state only in `sync`, and draw only from `state.rng`.
+    Each decision calls `sync`, then `schedule`, and then `select` if the schedule gave no step. A
+    resumed search must choose as a live one would, so change state only in `observe` or `sync`, and
+    draw only from `state.rng`.
     """
 
     Params: ClassVar[type[SelectorParams]] = SelectorParams
+    __observed = 0
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
         """The candidate to build on, or None for a draft.
@@ -38,11 +31,24 @@ class SelectorPolicy(Configurable):
         """
         raise NotImplementedError(f"{type(self).__name__} must define select")
 
-    def sync(self, state: SearchState) -> None:
-        """Fold in the `finished_candidates()` not seen yet. Called before every decision.
+    def observe(self, candidate: Candidate, state: SearchState) -> None:
+        """Learn from one finished candidate. Called once for each, in order of finishing.
 
-        After a resume the first call sees the whole history, and must end as many calls would.
+        After a resume or a prune, a new instance observes the whole history, so `state` may be
+        further on than it was when the candidate finished.
         """
+
+    def sync(self, state: SearchState) -> None:
+        """Catch up with the journal. By default this calls `observe` for each new candidate."""
+        if type(self).observe is not SelectorPolicy.observe:
+            for candidate in state.journal.finished_candidates()[self.__observed :]:
+                self.observe(candidate, state)
+                self.__observed += 1
+
+    def schedule(self, state: SearchState) -> ScheduledStep | None:
+        """The step that comes before any choice of `select`: a repair, a combination or a draft."""
+        params = state.selector_params
+        return repair(state, params) or combine(state, params) or draft(state, params)
 
     def creation_meta(self, state: SearchState) -> Mapping[str, Any]:
         """The note to record on a draft."""
@@ -60,8 +66,7 @@ class SelectorPolicy(Configurable):
 
     @hookimpl(trylast=True)
     def hillclimb_select(self, state: SearchState, busy: frozenset[str]) -> Selection | None:
-        self._own_answer = self.select(state, busy=busy)  # to tell whose a faulty answer is
-        return self._own_answer
+        return self.select(state, busy=busy)
 
     @hookimpl(trylast=True)
     def hillclimb_panels(self, state: SearchState) -> Sequence[Panel]:

@@ -27,12 +27,15 @@ class SearchState:
         seed: int,
         params: SelectorParams,
         feature: FeatureSource,
+        agents: tuple[str, ...] = (),
         *,
         deciding: bool = False,
     ) -> None:
         self.journal = run.journal
         self.higher_is_better = run.higher_is_better
         self.selector_params = params
+        self.agents = agents  # their names; empty for a search through ask and tell
+        self.combinations = run.combinations  # tried since the budget was last raised
         self._run = run
         self._seed = seed
         self._feature = feature
@@ -41,7 +44,8 @@ class SearchState:
     @property
     def inflight(self) -> tuple[Step, ...]:
         """The steps that have been asked for and not yet told, oldest first."""
-        return tuple(self._run.open_steps.values())
+        run = self._run
+        return tuple(step for name, step in run.open_steps.items() if not run.get(name).pruned)
 
     @cached_property
     def budget(self) -> BudgetLeft:
@@ -55,7 +59,7 @@ class SearchState:
                 "state.rng belongs to one decision, and a resumed search does not replay those. "
                 "In sync and in features, use state.rng_for(candidate)."
             )
-        return self._generator(0, len(self.journal))
+        return self._generator(0, len(self._run.candidates))
 
     def rng_for(self, candidate: Candidate) -> Generator:
         """A new generator, fixed by the seed and the candidate. For `sync`."""

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError, PluginError
-from hillclimb.history.events import Limit
+from hillclimb.history.events import BudgetTotals
 from hillclimb.redaction import Redactor
 from hillclimb.settings.document import Document, canonical
 from hillclimb.settings.model import Configurable, Settings, validate
@@ -54,10 +54,10 @@ class Budget(Settings):
     cost_usd: Annotated[float, Field(gt=0)] | None = None
     """Dollars that the agent may spend."""
 
-    def limit(self, default: Limit) -> Limit:
+    def limit(self, default: BudgetTotals) -> BudgetTotals:
         """These totals or, only if none is given, the default."""
-        given = Limit(self.attempts, self.time, self.cost_usd)
-        return default if given == Limit() else given
+        given = BudgetTotals(self.attempts, self.time, self.cost_usd)
+        return default if given == BudgetTotals() else given
 
 
 class SelectorParams(Settings):
@@ -86,6 +86,8 @@ class Climber(Settings):
     """The id of the operator policy, which writes the prompts."""
     selector_params: dict[str, Any] = Field(default_factory=dict)
     """The schedule's settings, and the selector's own."""
+    operator_params: dict[str, Any] = Field(default_factory=dict)
+    """The operator policy's settings."""
     feature_params: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Settings of feature dimensions, by id."""
 
@@ -105,6 +107,15 @@ class AttemptLimits(Settings):
     """All the files of one solution."""
 
 
+class AgentEntry(Settings):
+    agent: Id
+    """The agent's id."""
+    agent_params: dict[str, Any] = Field(default_factory=dict)
+    """Its settings."""
+    weight: Annotated[float, Field(ge=0)] | None = None
+    """Its fixed share of the attempts. Without weights, the search learns which agent pays."""
+
+
 class Config(Settings):
     climber: Climber = Field(default_factory=Climber)
     feature_params: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -113,7 +124,13 @@ class Config(Settings):
     """The id of the agent that writes candidates."""
     agent_params: dict[str, Any] = Field(default_factory=dict)
     """The agent's settings."""
+    agents: dict[str, AgentEntry] = Field(default_factory=dict)
+    """Several agents by name, each with `agent` and `agent_params`, in place of those two."""
     budget: Budget = Field(default_factory=Budget)
+    target: float | None = None
+    """A score that ends the search once the best has reached it."""
+    plateau: Annotated[int, Field(gt=0)] | None = None
+    """Attempts in a row with no new best, after which the search ends."""
     parallel: int = Field(1, gt=0, le=4096)
     """Attempts in flight at once."""
     seed: int = Field(0, ge=0, lt=2**63)
@@ -145,6 +162,12 @@ class Config(Settings):
         config = validate(cls, source.data, source)
         config._source = source
         return config
+
+    def agent_entries(self) -> dict[str, AgentEntry]:
+        """The agents by name. A lone agent's name is its id."""
+        return self.agents or {
+            self.agent: AgentEntry(agent=self.agent, agent_params=self.agent_params)
+        }
 
     def stored(self) -> dict[str, Any]:
         """Defaults too, so that a later release's defaults do not change a resumed run."""

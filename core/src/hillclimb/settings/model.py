@@ -1,7 +1,6 @@
 """The base of every settings model, and its errors in a user's words."""
 
 from collections.abc import Mapping
-from inspect import Parameter, signature
 from types import NoneType
 from typing import Any, ClassVar, Self, TypeVar, get_args
 
@@ -66,16 +65,10 @@ class Configurable:
 
     @classmethod
     def create(cls, params: Settings) -> Self:
-        """An instance with these settings, whether or not its own `__init__` takes them."""
+        """An instance whose `params` are set before its `__init__` runs, with no arguments."""
         plugin = cls.__new__(cls)
         plugin.params = params
-        _, *arguments = signature(cls.__init__).parameters.values()
-        takes_params = (
-            arguments
-            and (arguments[0].name == "params" or arguments[0].default is Parameter.empty)
-            and arguments[0].kind not in (Parameter.VAR_KEYWORD, Parameter.KEYWORD_ONLY)
-        )
-        cls.__init__(plugin, *([params] if takes_params else []))
+        cls.__init__(plugin)
         return plugin
 
 

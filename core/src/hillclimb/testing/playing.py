@@ -10,11 +10,10 @@ from msgspec.structs import replace
 from hillclimb.errors import HillclimbError
 from hillclimb.history import events
 from hillclimb.history.events import Step
-from hillclimb.history.journal import Journal
 from hillclimb.history.store import Store
 from hillclimb.search import Search
+from hillclimb.testing.fake_metrics import FakeMetricsRun
 from hillclimb.testing.guards import patience
-from hillclimb.testing.obliging import ObligingIndex
 from hillclimb.testing.scenarios import Scenario
 from hillclimb.testing.subject import Subject
 
@@ -25,9 +24,9 @@ class Tape(Store):
     """Keeps a search's events. Each ask and tell takes one second, whatever the clock says."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
-        super().__init__(events.Started(events.FORMAT, scenario.higher_is_better))
-        self.run.index = ObligingIndex()
-        self.run.journal = Journal(self.run.index)
+        started = events.Started(events.FORMAT, scenario.higher_is_better)
+        super().__init__(started)
+        self.run = FakeMetricsRun(started, self._read_file)
         self.scenario = scenario
         self.seed = seed
         self.events: list[events.AnyEvent] = []
@@ -94,15 +93,16 @@ def replay(subject: Subject, tape: Tape, places: Sequence[int]) -> dict[int, Ans
     store = tape.until(places[0])
     place = places[0]
     try:
-        chooser = subject.start(tape.scenario, tape.seed)
+        planner = subject.start(tape.scenario, tape.seed)
+        planner.attach(store)
         for place in range(places[0], places[-1] + 1):
             event = tape.events[place]
             if isinstance(event, events.Asked):
                 with patience():
-                    answers[place] = chooser.decide(store, event.step.candidate_id)
+                    answers[place] = planner.decide(event.step.candidate_id)
             store.append([event])
             if isinstance(event, events.Told):
-                chooser.announce(store, store.run.journal.get(event.candidate_id))
+                planner.announce(store.run.journal.get(event.candidate_id))
     except HillclimbError as error:
         answers[min(later for later in places if later >= place)] = str(error)
     return answers

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from hillclimb.history.events import Limit
+from hillclimb.history.events import BudgetTotals
 
 AT_ONCE = {"num_drafts": 0, "debug": False, "ensemble": False}  # every step is the selector's
 
@@ -53,8 +53,8 @@ class Scenario(Struct, frozen=True):
         return unusual or len(self.budgets) < 3 or not self.metrics
 
     @property
-    def limit(self) -> Limit:
-        return Limit(
+    def limit(self) -> BudgetTotals:
+        return BudgetTotals(
             self.attempts if "attempts" in self.budgets else None,
             2.0 * self.attempts + 9 if "time" in self.budgets else None,
             0.01 * self.attempts + 0.2 if "cost" in self.budgets else None,

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from hillclimb import registry
-from hillclimb.authoring import catalogue
+from hillclimb.catalog import listing
 from hillclimb.errors import ConfigError, PluginError
 from hillclimb.history.numbers import finite
 from hillclimb.search import keyword_settings
-from hillclimb.selection.chooser import Chooser
 from hillclimb.selection.features import FeatureDimension
-from hillclimb.selection.policy import Selection, SelectorPolicy
+from hillclimb.selection.planner import StepPlanner
+from hillclimb.selection.policy import SelectorPolicy
+from hillclimb.selection.selection import Selection
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import Config
 from hillclimb.testing.scenarios import Scenario
@@ -31,17 +32,17 @@ class Subject:
 
     def load(self) -> Any:
         if isinstance(self.plugin, str):
-            return catalogue.load(self.kind, self.plugin)
+            return listing.load(self.kind, self.plugin)
         return self.plugin
 
-    def start(self, scenario: Scenario, seed: int) -> Chooser:
+    def start(self, scenario: Scenario, seed: int) -> StepPlanner:
         """A new instance, as a search makes it."""
         if self.kind == "feature":
-            return _chooser(self._probe(), scenario.schedule, seed)
+            return _planner(self._probe(), scenario.schedule, seed)
         try:
-            return _chooser(self.plugin, {**self.params, **scenario.schedule}, seed)
+            return _planner(self.plugin, {**self.params, **scenario.schedule}, seed)
         except ConfigError:  # its Params may narrow the schedule's
-            return _chooser(self.plugin, self.params, seed)
+            return _planner(self.plugin, self.params, seed)
 
     def _probe(self) -> type[SelectorPolicy]:
         """A selector whose reason is the feature's value for the newest scored candidate."""
@@ -79,12 +80,12 @@ class Subject:
 def subject_for(plugin: str | type, params: Mapping[str, Any], kind: str | None) -> Subject:
     if isinstance(plugin, str):
         registry.installed.cache_clear()
-        kinds = [found.kind for found in catalogue.named(plugin, kind)]
+        kinds = [found.kind for found in listing.named(plugin, kind)]
     elif isinstance(plugin, type):
-        kinds = [name for name, base in catalogue.BASES.items() if issubclass(plugin, base)]
+        kinds = [name for name, base in listing.BASES.items() if issubclass(plugin, base)]
     else:
         raise ConfigError(f"Give the plugin's id or its class, not {plugin!r}.")
-    checkable = [name for name in kinds if name in catalogue.BASES]
+    checkable = [name for name in kinds if name in listing.BASES]
     if not checkable:
         raise ConfigError(f"{plugin} is neither a selector nor a feature; only those are checked.")
     if len(checkable) > 1:
@@ -92,7 +93,7 @@ def subject_for(plugin: str | type, params: Mapping[str, Any], kind: str | None)
     return Subject(checkable[0], plugin, params)
 
 
-def _chooser(selector: Any, params: Mapping[str, Any], seed: int) -> Chooser:
+def _planner(selector: Any, params: Mapping[str, Any], seed: int) -> StepPlanner:
     keywords = {"selector": selector, "selector_params": dict(params), "seed": seed}
     config = Config.resolve(keyword_settings(keywords))
-    return Chooser(config, selector if isinstance(selector, type) else None)
+    return StepPlanner(config, selector if isinstance(selector, type) else None)

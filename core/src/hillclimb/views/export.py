@@ -27,6 +27,9 @@ FIELDS = (
     "error",
     "feedback",
     "seconds",
+    "agent",
+    "summary",
+    "pruned",
 )
 USAGE = ("cost_usd", "input_tokens", "output_tokens")
 METRIC_COLUMNS = 200  # the commonest; all are in the column `metrics`
@@ -44,12 +47,12 @@ def record(candidate: Candidate) -> dict[str, Any]:
 
 
 def write_jsonl(run: Run, output: TextIO) -> None:
-    for candidate in run.journal.candidates.values():
+    for candidate in run.candidates:
         output.write(json.dumps(record(candidate)) + "\n")
 
 
 def write_csv(run: Run, output: TextIO) -> None:
-    candidates = run.journal.candidates.values()
+    candidates = run.candidates
     counts = Counter(name for candidate in candidates for name in candidate.metrics)
     metrics = sorted(name for name, _ in counts.most_common(METRIC_COLUMNS))
     columns = [*FIELDS, *USAGE, "code"]

@@ -6,23 +6,22 @@ from typing import Any, get_args
 
 import msgspec
 
-from hillclimb.history.events import Limit
+from hillclimb.history.events import BudgetTotals
 from hillclimb.history.store import Reader
 from hillclimb.search import Search
 from hillclimb.selection.budget import BudgetLeft
-from hillclimb.selection.chooser import Chooser
 from hillclimb.selection.panels import Panel
+from hillclimb.selection.planner import StepPlanner
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document
 from hillclimb.views.family import outcome
-from hillclimb.views.terminal import aligned
-from hillclimb.views.text import number, one_line, printable
+from hillclimb.views.text import aligned, number, one_line, printable
 
 _FLAGS = {"attempts": "--attempts", "seconds": "--time", "cost_usd": "--cost"}
 
 
-def chooser_of(reader: Reader) -> Chooser:
-    return Chooser(Config.resolve(Document(), reader.run.config))
+def planner_of(reader: Reader) -> StepPlanner:
+    return StepPlanner(Config.resolve(Document(), reader.run.config))
 
 
 class Panels:
@@ -30,18 +29,19 @@ class Panels:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._chooser: Chooser | None = None  # kept, so that a live page syncs only what is new
+        self._planner: StepPlanner | None = None  # kept, so that a live page syncs only what is new
         self._config: object = None
 
     def current(self) -> tuple[list[dict[str, Any]], list[str]]:
         """The panels as plain data, and a note for each thing that went wrong."""
         config = self._reader.run.config
         try:
-            if self._chooser is None or config != self._config:
-                self._chooser, self._config = chooser_of(self._reader), config
-            panels = self._chooser.panels(self._reader)
+            if self._planner is None or config != self._config:
+                self._planner, self._config = planner_of(self._reader), config
+                self._planner.attach(self._reader)
+            panels = self._planner.panels()
         except Exception as error:
-            self._chooser = None
+            self._planner = None
             cause = one_line(str(error).partition("\n")[0], 300)
             return [], [f"The selector could not add its own views. {cause}"]
         views, notes = [], []
@@ -79,15 +79,15 @@ def next_step(reader: Reader) -> dict[str, Any]:
     limit = run.limit
     raised: dict[str, Any] | None = None
     if BudgetLeft.of(run).spent:
-        dearest = len(open_steps) * (run.dearest_call or 0.0)
+        dearest = len(open_steps) * (run.max_call_cost or 0.0)
         used = (run.attempts, round(run.seconds), (run.usage.cost_usd or 0.0) + dearest)
         raised = {
             name: 2 * max(total, spent)
             for name, spent in zip(_FLAGS, used, strict=True)
             if (total := getattr(limit, name))
         }
-        limit = Limit(**raised)
-    search = Search.on(reader, chooser_of(reader), limit)
+        limit = BudgetTotals(**raised)
+    search = Search.on(reader, planner_of(reader), limit)
     steps = [search.ask() for _ in range(len(open_steps) + 1)]
     assert steps[-1] is not None
     return msgspec.structs.asdict(steps[-1]) | {"open_steps": open_steps, "if_budget": raised}

@@ -1,18 +1,34 @@
 """What a run came to: the figures of `--json`, and the same in sentences."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import Estimate
+from hillclimb.history.events import WAITING, Estimate
 from hillclimb.history.run import Run
 from hillclimb.selection.budget import BudgetLeft
 from hillclimb.views.text import number, one_line, printable
 
+State = Literal["running", "finished", "stopped", "killed", "waiting"]
+
 
 def stop_reason(run: Run) -> str | None:
-    """None while the search goes on, and after it was killed."""
-    return run.stopped or (None if run.open_steps else BudgetLeft.of(run).spent)
+    """None while the search goes on or waits for an outside agent, and after it was killed."""
+    if run.stopped:
+        return None if run.stopped == WAITING else run.stopped
+    return None if run.open_steps or run.opened else BudgetLeft.of(run).spent
+
+
+def state_of(run: Run, *, locked: bool) -> State:
+    """`locked` says whether a process is writing to the run."""
+    if run.stopped == WAITING:
+        return "waiting"
+    if locked and not run.stopped:
+        return "running"
+    if (reason := stop_reason(run)) is None:
+        return "killed"
+    cut_short = reason in ("interrupted", "stopped") or reason.startswith("error: ")
+    return "stopped" if cut_short else "finished"
 
 
 def estimate(run: Run, candidate: Candidate | None, split: str = "validation") -> Estimate | None:
@@ -27,11 +43,12 @@ def estimate(run: Run, candidate: Candidate | None, split: str = "validation") -
     return None
 
 
-def summary(run: Run, run_dir: Path | None) -> dict[str, Any]:
+def summary(run: Run, run_dir: Path | None, state: State) -> dict[str, Any]:
     best = run.journal.best_candidate()
     figures: dict[str, Any] = {
         "run_dir": run_dir and str(run_dir),
         "attempts": run.attempts - len(run.open_steps),
+        "state": state,
         "stop_reason": stop_reason(run),
         "best_id": best and best.candidate_id,
         "cost_usd": round(run.usage.cost_usd or 0.0, 10),
@@ -49,9 +66,9 @@ def summary(run: Run, run_dir: Path | None) -> dict[str, Any]:
     return figures
 
 
-def describe(run: Run, run_dir: Path | None) -> str:
+def describe(run: Run, state: State) -> str:
     """The summary for a person, safe to print."""
-    figures = summary(run, run_dir)
+    figures = summary(run, None, state)
     best = run.journal.best_candidate()
     metric = one_line(run.problem.metric) if run.problem else "score"
     direction = "higher" if run.higher_is_better else "lower"

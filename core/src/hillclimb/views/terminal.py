@@ -3,28 +3,25 @@
 import json
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
-from pathlib import Path
 from textwrap import indent
 from typing import Any
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import Files
-from hillclimb.history.layout import RunFolder
 from hillclimb.history.run import Run
-from hillclimb.history.store import Reader
 from hillclimb.views import family
 from hillclimb.views.export import record
-from hillclimb.views.summary import describe
-from hillclimb.views.text import number, one_line, printable
+from hillclimb.views.reader import RunReader
+from hillclimb.views.text import aligned, number, one_line, printable
 
 TOP = 5
 TREE_ROWS = 50
 
 
-def overview(reader: Reader, *, whole_tree: bool = False) -> str:
+def overview(reader: RunReader, *, whole_tree: bool = False) -> str:
     journal = reader.run.journal
-    parts = [describe(reader.run, reader.run_dir)]
+    parts = [reader.describe()]
     if top := journal.ranked_candidates()[:TOP]:
         rows = (
             f"{c.candidate_id:<7} {family.outcome(c):<11} {c.operator:<8}  {one_line(c.reason, 68)}"
@@ -55,23 +52,17 @@ def find(run: Run, name: str) -> Candidate:
     return found
 
 
-def details(reader: Reader, candidate: Candidate) -> dict[str, Any]:
+def details(reader: RunReader, candidate: Candidate) -> dict[str, Any]:
     """The exported line, with the diff, the prompt and the transcript."""
-    folder = RunFolder(reader.run_dir)
     parent = reader.run.journal.get(candidate.parent_id) if candidate.parent_id else None
     return record(candidate) | {
         "diff": "".join(_diff(parent, candidate)) if parent and candidate.files else None,
-        "prompt": kept_text(folder.prompt(candidate.candidate_id)),
-        "transcript": kept_text(folder.transcript(candidate.candidate_id)),
+        "prompt": reader.prompt(candidate.candidate_id),
+        "transcript": reader.transcript(candidate.candidate_id),
     }
 
 
-def kept_text(path: Path) -> str | None:
-    """A prompt or a transcript. Steps of the Python `Search` have neither."""
-    return path.read_text("utf-8", "replace") if path.is_file() else None
-
-
-def explanation(reader: Reader, candidate: Candidate) -> str:
+def explanation(reader: RunReader, candidate: Candidate) -> str:
     journal = reader.run.journal
     facts = details(reader, candidate)
     title = f"{candidate.candidate_id}: {candidate.operator}, {candidate.status}"
@@ -109,15 +100,6 @@ def explanation(reader: Reader, candidate: Candidate) -> str:
     parts = [f"{title}\n{aligned(rows)}"]
     parts += [f"== {name} ==\n{text.rstrip()}" for name, text in sections.items() if text]
     return printable("\n\n".join(parts))
-
-
-def aligned(rows: Mapping[str, object]) -> str:
-    """Names and values in two columns, without the empty ones."""
-    return "\n".join(
-        f"  {name:<13}" + indent(str(value), " " * 15).lstrip()
-        for name, value in rows.items()
-        if value
-    )
 
 
 def _section(title: str, body: str | None) -> str:

@@ -1,6 +1,16 @@
 """Text from models and strangers, made fit for a terminal."""
 
+from __future__ import annotations
+
 import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hillclimb.history.events import BudgetTotals
 
 # Control characters but for tab and newline, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,3 +33,23 @@ def columns(rows: list[list[str]]) -> str:
 
 def number(value: float | None) -> str:
     return "none" if value is None else f"{value:.6g}"
+
+
+def budget_words(limit: BudgetTotals, times: int = 1) -> str:
+    totals = {"{:d} attempts": limit.attempts, "{:g} s": limit.seconds, "${:g}": limit.cost_usd}
+    return " or ".join(form.format(total * times) for form, total in totals.items() if total)
+
+
+def short_path(path: Path) -> str:
+    """For a command that the user can paste."""
+    here = Path.cwd()
+    return printable(shlex.quote(str(path.relative_to(here) if here in path.parents else path)))
+
+
+def aligned(rows: Mapping[str, object]) -> str:
+    """Names and values in two columns, without the empty ones."""
+    return "\n".join(
+        f"  {name:<13}" + indent(str(value), " " * 15).lstrip()
+        for name, value in rows.items()
+        if value
+    )

@@ -46,7 +46,7 @@ class ClaudeCode(Program):
             expiry=_expiry,
         )
 
-    def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
+    def populate(self, attempt: Attempt, home: Path) -> dict[str, str]:
         own = read_json((_own_folder() / "settings.json").resolve())
         state = read_json((home_of("CLAUDE_CONFIG_DIR", "~") / ".claude.json").resolve())
         patterns = (*VARIABLES, *NETWORK_VARIABLES, *self.params.pass_env)
@@ -88,7 +88,7 @@ class ClaudeCode(Program):
         return {"permissions": permissions}
 
     def arguments(self, dollars: float | None, *, go_on: bool) -> list[str]:
-        # Not --bare, which ignores a subscription's login. The `user` settings are `furnish`'s.
+        # Not --bare, which ignores a subscription's login. The `user` settings are `populate`'s.
         fixed = (
             "--print --output-format stream-json --verbose --include-partial-messages "
             "--setting-sources user --strict-mcp-config --disable-slash-commands "

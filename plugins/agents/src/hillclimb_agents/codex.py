@@ -95,7 +95,7 @@ class Codex(Program):
     def login(self) -> Login:
         return Login(_own_folder() / "auth.json", lend=dict, expiry=_expiry)
 
-    def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
+    def populate(self, attempt: Attempt, home: Path) -> dict[str, str]:
         settings = self._settings
         provider = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
         keys = [*provider.get("env_http_headers", {}).values(), provider.get("env_key", "")]

@@ -17,7 +17,7 @@ from hillclimb.sdk import (
     AgentUnavailable,
     Attempt,
     AttemptFailed,
-    Finished,
+    ProcessResult,
     Prompt,
     Usage,
     allowed_environment,
@@ -90,7 +90,7 @@ class Program(ModelAgent):
     def login(self) -> Login:
         raise NotImplementedError
 
-    def furnish(self, attempt: Attempt, home: Path) -> dict[str, str]:
+    def populate(self, attempt: Attempt, home: Path) -> dict[str, str]:
         """Writes the program's settings into `home`, and returns its environment variables."""
         raise NotImplementedError
 
@@ -140,7 +140,7 @@ class _Call:
         self._home.mkdir()
         self._events.touch()
         self._env = allowed_environment([*NETWORK_VARIABLES, *agent.params.pass_env])
-        self._env |= agent.furnish(attempt, self._home)
+        self._env |= agent.populate(attempt, self._home)
         self._report = Report(Usage())
         self._tries = trials.Tries(attempt, private, agent.params.tries)
 
@@ -179,7 +179,7 @@ class _Call:
                 "Resume with --set agent_params.price=0 and --attempts or --time."
             )
 
-    def _run(self, dollars: float | None) -> Finished:
+    def _run(self, dollars: float | None) -> ProcessResult:
         go_on, real = self._report.has_session, self._program.resolve()
         # Its events go to a file: all of them are needed, even when it is stopped.
         redirected = ["/bin/sh", "-c", 'exec "$@" >> "$0"', str(self._events)]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
-from hillclimb.sdk import Duration, Executor, Job, Settings, Workshop
+from hillclimb.sdk import Duration, Executor, Job, Settings, WorkerContext
 
 if TYPE_CHECKING:
     from hillclimb_dask.connection import Connection
@@ -42,26 +42,26 @@ class Dask(Executor):
         super().__init__()
         self._open = ExitStack()
 
-    def start(self, workshop: Workshop) -> None:
+    def start(self, context: WorkerContext) -> None:
         # Dask takes a second to import, which `hillclimb plugins` should not pay.
         from hillclimb_dask.connection import connect
         from hillclimb_dask.local import local_cluster
         from hillclimb_dask.parcel import Parcel
         from hillclimb_dask.quiet import quiet_dask
 
-        super().start(workshop)
+        super().start(context)
         self._open.enter_context(quiet_dask())
         address, security = self.params.address, None
-        parcel = Parcel.of(workshop, with_files=bool(address))
+        parcel = Parcel.of(context, with_files=bool(address))
         if not address:
-            cluster = local_cluster(workshop.config.parallel, self.params.workers)
+            cluster = local_cluster(context.config.parallel, self.params.workers)
             address, security = self._open.enter_context(cluster)
         connection = connect(address.strip(), security, self.params.connect_time, parcel)
         self._connection = self._open.enter_context(connection)
 
     def slots(self) -> int:
         """Every thread of the cluster, unless `parallel` was given and is less."""
-        config, threads = self.workshop.config, self._connection.threads if self._connection else 0
+        config, threads = self.context.config, self._connection.threads if self._connection else 0
         return min(config.parallel, threads) if "parallel" in config.model_fields_set else threads
 
     def submit(self, job: Job) -> Future[Any]:

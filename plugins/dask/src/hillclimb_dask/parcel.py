@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import Config, ConfigError, Problem, Workshop
+from hillclimb.sdk import Config, ConfigError, Problem, WorkerContext
 
 MAX_MB = 1024
 
@@ -25,16 +25,16 @@ class Parcel:
     archive: bytes | None  # of the problem's paths; a local cluster reads them in place
 
     @classmethod
-    def of(cls, workshop: Workshop, *, with_files: bool) -> "Parcel":
-        problem, hidden = workshop.problem, workshop.hidden
+    def of(cls, context: WorkerContext, *, with_files: bool) -> "Parcel":
+        problem, hidden = context.problem, context.hidden
         if with_files:
             hidden += (*problem.private, *problem.holdout_inputs)
             hidden += tuple(folder / ".git" for folder in (problem.folder, *problem.folder.parents))
             hidden += tuple(path.parent / "__pycache__" for path in problem.private)
         archive = _archive(problem) if with_files else None
-        return cls(problem, workshop.config.stored(), hidden, archive)
+        return cls(problem, context.config.stored(), hidden, archive)
 
-    def unpack(self, folder: Path, hidden: Path) -> Workshop:
+    def unpack(self, folder: Path, hidden: Path) -> WorkerContext:
         """Checks, as the search did for its own machine, that jobs can run here."""
         problem, config = self.problem, Config.model_validate(self.config)
         if self.archive is not None:
@@ -42,10 +42,10 @@ class Parcel:
                 archive.extraction_filter = lambda member, _: member  # we packed it ourselves
                 archive.extractall(folder / "files")
             problem = problem.under(folder / "files")
-        workshop = Workshop(problem, config, folder / "work", [*self.hidden, hidden])
-        workshop.agent.check(problem, config.budget)
-        workshop.verifier.check()
-        return workshop
+        context = WorkerContext(problem, config, folder / "work", [*self.hidden, hidden])
+        context.agent.check(problem, config.budget)
+        context.verifier.check()
+        return context
 
 
 def _archive(problem: Problem) -> bytes:

@@ -1,4 +1,4 @@
-"""On a worker: redeems tickets, with one workshop for each search."""
+"""On a worker: redeems tickets, with one context for each search."""
 
 # mypy: disable-error-code="no-untyped-call"
 
@@ -16,7 +16,7 @@ from distributed.comm.core import CommClosedError
 from distributed.diskutils import WorkDir, WorkSpace
 from distributed.utils import sync
 
-from hillclimb.sdk import Cancelled, HillclimbError, PluginError, Workshop
+from hillclimb.sdk import Cancelled, HillclimbError, PluginError, WorkerContext
 
 NANNY_HASH_SEED = "6640"
 END_SECONDS = 2  # for cancelled jobs to leave their folders
@@ -46,7 +46,7 @@ class Bench:
         self._worker = worker
         self._running = 0
         self._change = Condition()
-        self._workshop: Workshop | HillclimbError
+        self._context: WorkerContext | HillclimbError
         self._folder: WorkDir | None = None
         parcel = pickle.loads(self._ask("parcel"))
         # Dask sets this for its own sake, and a solution would then score otherwise than at home.
@@ -55,9 +55,9 @@ class Bench:
         try:
             root = _root()
             self._folder = WorkSpace(str(root)).new_work_dir(prefix="search-")
-            self._workshop = parcel.unpack(Path(self._folder.dir_path).resolve(), root)
+            self._context = parcel.unpack(Path(self._folder.dir_path).resolve(), root)
         except (HillclimbError, OSError) as error:
-            self._workshop = HillclimbError(f"On the worker {worker.address}: {error}")
+            self._context = HillclimbError(f"On the worker {worker.address}: {error}")
         _benches[desk, worker.id] = self
         Thread(target=self._watch, daemon=True).start()
 
@@ -73,8 +73,8 @@ class Bench:
                 self._change.notify_all()
 
     def end(self) -> None:
-        if isinstance(self._workshop, Workshop):
-            self._workshop.cancel()
+        if isinstance(self._context, WorkerContext):
+            self._context.cancel()
         with self._change:
             self._change.wait_for(lambda: not self._running, END_SECONDS)
             if self._folder:
@@ -82,17 +82,17 @@ class Bench:
         _benches.pop((self._desk, self._worker.id), None)
 
     def _outcome(self, job: bytes) -> object:
-        if not isinstance(self._workshop, Workshop):
-            return self._workshop
+        if not isinstance(self._context, WorkerContext):
+            return self._context
         try:
-            return pickle.loads(job).run(self._workshop)
+            return pickle.loads(job).run(self._context)
         except Cancelled as cancelled:
             return cancelled
         except (HillclimbError, OSError) as error:
             return HillclimbError(f"On the worker {self._worker.address}: {error}")
         except Exception as error:
             return PluginError(
-                self._workshop.site.redact(str(PluginError.raised_by("dask", error)))
+                self._context.workspace.redact(str(PluginError.raised_by("dask", error)))
             )
 
     def _watch(self) -> None:

@@ -17,7 +17,7 @@ class Mutate(Agent):
     """Change numbers, operators and subtrees of Python code. Needs no model, key or network."""
 
     memory = 100
-    harmless = True
+    sandbox_optional = True
 
     def check(self, problem: Problem, budget: Budget) -> None:
         if not problem.baseline_files:

@@ -1,0 +1,158 @@
+"""Where a problem's programs run on this machine: their folders, and what they may touch."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from threading import Event
+
+from hillclimb.errors import ConfigError, HillclimbError
+from hillclimb.history.files import Files, write_files
+from hillclimb.problem.environment import interpreter_for
+from hillclimb.problem.folder import Problem
+from hillclimb.problem.installed import installed_problems
+from hillclimb.problem.solution import LINKS
+from hillclimb.redaction import Redactor
+from hillclimb.sandbox import (
+    Access,
+    Limits,
+    ProcessResult,
+    discard_folder,
+    find_sandbox,
+    run_process,
+)
+from hillclimb.settings.config import Config
+
+FULL_DISK_BYTES = 1 << 16
+
+
+class Workspace:
+    def __init__(
+        self,
+        problem: Problem,
+        config: Config,
+        scratch: Path,
+        *,
+        hidden: Sequence[Path] = (),
+        sandbox_optional: bool = False,
+    ) -> None:
+        """Code that is `sandbox_optional` runs even on a machine that has no sandbox."""
+        self.problem = problem
+        self.config = config
+        self.sandboxed = config.sandbox and _has_sandbox(required=not sandbox_optional)
+        self.interpreter = interpreter_for(problem, config.python)
+        self.cancel = Event()
+        self.redact = Redactor()
+        self._scratch = scratch.resolve()
+        self._serial = count()
+        self._readable = (*_own_paths(problem), *self.interpreter.folders)
+        self._hidden = (self._scratch, *hidden, *problem.hidden, *_copies_of_private(problem))
+
+    @contextmanager
+    def folder(self, files: Files) -> Iterator[Path]:
+        """A working folder with these files and the links to the problem, removed afterwards."""
+        folder = self._scratch / f"{os.getpid()}-{next(self._serial)}"
+        folder.mkdir(parents=True)
+        try:
+            self.populate(folder, files)
+            yield folder
+        finally:
+            remove(folder)
+
+    def populate(self, folder: Path, files: Files) -> None:
+        write_files(folder, files)
+        for name, target in zip(LINKS, (self.problem.folder, self.problem.data_dir), strict=True):
+            (folder / name).symlink_to(target)
+
+    def run(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        seconds: float,
+        access: Access,
+        stdin: str = "",
+    ) -> ProcessResult:
+        """Runs a program in `folder`, with `access` on top of the folder and the problem."""
+        limits = self.config.limits
+        access = Access(
+            writable=(folder, *access.writable),
+            readable=(*self._readable, *access.readable),
+            hidden=(*self._hidden, *access.hidden),
+            network=access.network,
+        )
+        finished = run_process(
+            argv,
+            cwd=folder,
+            env=env,
+            limits=Limits(seconds, limits.memory_mb, limits.output_mb, limits.file_mb),
+            access=access if self.sandboxed else None,
+            stdin=stdin,
+            cancel=self.cancel,
+        )
+        stdout, stderr = (self.portable(t, folder) for t in (finished.stdout, finished.stderr))
+        return replace(finished, stdout=stdout, stderr=stderr)
+
+    def check_disk(self, output: str) -> None:
+        """A full disk stops the search: it is no candidate's fault. Call it after cleaning up."""
+        ran_out = "No space left on device" in output or "Disk quota exceeded" in output
+        needed = self.config.limits.file_mb << 20 if ran_out else FULL_DISK_BYTES
+        if shutil.disk_usage(self._scratch).free < needed:
+            raise HillclimbError(
+                f"No space is left on the disk of {self._scratch}. Free some, then resume."
+            )
+
+    def portable(self, output: str, folder: Path) -> str:
+        """Without secrets, and without paths that differ from one run to the next."""
+        output = output.replace(f"{folder}/", "").replace(str(folder), ".")
+        return self.redact(output.replace(f"{self.problem.folder}/", "problem/"))
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, even if untrusted code has taken its permissions away."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+    else:
+        discard_folder(path)
+
+
+def remove_special_files(folder: Path) -> None:
+    """Leaves only plain files and folders, all of them usable: no links, and no pipes."""
+    folders = [folder]
+    for current in folders:  # grows while it is walked
+        with suppress(OSError):
+            current.chmod(0o700)
+            for entry in list(os.scandir(current)):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(Path(entry))
+                elif not entry.is_file(follow_symlinks=False):
+                    Path(entry).unlink()
+
+
+def _own_paths(problem: Problem) -> list[Path]:
+    """Its folders, and what their links lead to."""
+    folders = dict.fromkeys((problem.folder, problem.data_dir))
+    entries = (entry for folder in folders if folder.is_dir() for entry in folder.iterdir())
+    targets = [entry.resolve() for entry in entries if entry.is_symlink()]
+    return [*folders, *(target for target in targets if not problem.keeps_secret(target))]
+
+
+def _copies_of_private(problem: Problem) -> list[Path]:
+    """In git's objects, in compiled modules, and in the bundled problem that it was copied from."""
+    repositories = (folder / ".git" for folder in (problem.folder, *problem.folder.parents))
+    compiled = (c for p in problem.private for c in p.parent.glob(f"__pycache__/{p.stem}.*.pyc"))
+    folders = (other.folder for other in installed_problems())
+    originals = (folder / "private" for folder in folders if folder != problem.folder)
+    return [*repositories, *compiled, *originals]
+
+
+def _has_sandbox(*, required: bool) -> bool:
+    try:
+        return bool(find_sandbox())
+    except ConfigError:
+        if required:
+            raise
+        return False

@@ -1,0 +1,1 @@
+"""`compare`: which selector is better on one problem."""

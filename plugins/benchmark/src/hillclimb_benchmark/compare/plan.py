@@ -1,0 +1,96 @@
+"""`compare`: one ordinary run for each selector and seed, in one folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hillclimb.errors import ConfigError
+from hillclimb.history.events import BudgetTotals
+from hillclimb.history.layout import JOURNAL
+from hillclimb.history.store import Reader, Writer
+from hillclimb.problem.folder import Problem
+from hillclimb.problem.record import refuse_changes
+from hillclimb.runner.launch import Plan
+from hillclimb.runner.loop import Runner
+from hillclimb.selection.policy import SelectorPolicy
+from hillclimb.settings.config import Config
+from hillclimb.settings.document import canonical
+from hillclimb_benchmark.compare.record import Comparison
+
+_TERMS = ("agent", "agent_params", "climber", "feature_params", "plugins", "remeasure")
+
+
+@dataclass
+class ComparisonPlan:
+    """Making one checks the settings of every selector, and changes nothing on disk."""
+
+    problem: Problem
+    config: Config
+    folder: Path
+    selectors: Sequence[str]
+    seeds: int
+
+    def __post_init__(self) -> None:
+        if len(self.selectors) < 2:
+            raise ConfigError("Name at least two selectors, as in --selectors best,adaptive.")
+        if self.folder.is_dir() and any(self.folder.iterdir()) and not Comparison.at(self.folder):
+            raise ConfigError(f"{self.folder} is not empty. Choose another --run-dir.")
+        self._known = {
+            selector: set(map(canonical, kind.Params.model_fields))
+            for selector in self.selectors
+            for kind in [self.config.load("selector", selector, SelectorPolicy, "--selectors")]
+        }
+        plans = [self._plan(selector, self.config.seed, self.folder) for selector in self.selectors]
+        self.limit: BudgetTotals = plans[0].limit
+        self.record = Comparison(
+            str(self.problem.folder),
+            tuple(self.selectors),
+            tuple(range(self.config.seed, self.config.seed + self.seeds)),
+            self.config.stored(),
+        )
+
+        if earlier := Comparison.at(self.folder):
+            self._refuse_other_terms(earlier)
+
+    def _refuse_other_terms(self, earlier: Comparison) -> None:
+        """Runs made on different terms must not be pooled into one verdict."""
+        runs = [
+            Reader(path.parent).run
+            for path in self.folder.glob(f"*/*/{JOURNAL}")
+            if path.stat().st_size
+        ]
+        begun = [run for run in runs if run.attempts > len(run.open_steps)]
+        changed = [key for key in _TERMS if earlier.config.get(key) != self.record.config[key]]
+        if any(run.limit.exceeds(self.limit) for run in begun):
+            changed.append("a lower budget")
+        if begun and changed:
+            raise ConfigError(
+                f"The runs in {self.folder} were made on other terms ({', '.join(changed)}), and "
+                f"would not compare with new ones. Drop the change, or choose another --run-dir."
+            )
+
+    def runners(self, settings_files: Sequence[Path], *, accept_changes: bool) -> Iterator[Runner]:
+        """Seed by seed, so that the pairs are whole whenever it is stopped."""
+        self.record.write(self.folder)
+        for seed in self.record.seeds:
+            for label, selector in zip(self.record.labels, self.selectors, strict=True):
+                run_dir = self.record.run_dir(self.folder, label, seed)
+                plan = self._plan(selector, seed, run_dir)
+                journal = run_dir / JOURNAL
+                if not (journal.exists() and journal.stat().st_size):
+                    yield plan.start(settings_files)
+                    continue
+                store = Writer(run_dir)
+                if store.run.problem and not accept_changes:
+                    refuse_changes(store.run.problem, plan.context.problem)
+                yield plan.on(store)
+
+    def _plan(self, selector: str, seed: int, run_dir: Path) -> Plan:
+        # Each gets the settings that it has. One that none has goes to all, to be refused.
+        others = set().union(*self._known.values()) - self._known[selector]
+        given = self.config.climber.selector_params
+        params = {key: value for key, value in given.items() if canonical(key) not in others}
+        changes = {"selector_policy": selector, "selector_params": params}
+        climber = self.config.climber.model_copy(update=changes)
+        config = self.config.model_copy(update={"climber": climber, "seed": seed})
+        return Plan(self.problem, config, run_dir)
