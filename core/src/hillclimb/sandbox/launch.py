@@ -5,6 +5,7 @@ import os
 import resource
 import socket
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -38,6 +39,9 @@ class CannotStart(Exception):
 @dataclass(frozen=True)
 class Launched:
     process: "subprocess.Popen[bytes]"
+    started: float  # on the monotonic clock
+    # A pipe that breaks when the sandbox is set up, if that comes after `started`.
+    set_up: int | None = None
     # Descriptors on which the sandbox asks for something, and what answers each.
     requests: dict[int, Callable[[], None]] = field(default_factory=dict)
     # Given the standard error of a program that has ended, raises if it never really began.
@@ -49,7 +53,8 @@ def launch(job: Job, cleanup: ExitStack) -> Launched:
     _limit(resource.RLIMIT_FSIZE, job.limits.file_mb * MB + 1)
     _limit(resource.RLIMIT_CORE, 0)
     if job.rules is None:
-        return Launched(_start(job, job.argv, cwd=job.cwd, env=job.env))
+        started = time.monotonic()
+        return Launched(_start(job, job.argv, cwd=job.cwd, env=job.env), started)
     if job.bwrap:
         return _under_bubblewrap(job, job.bwrap, job.rules, cleanup)
     return _under_landlock(job, job.rules, cleanup)
@@ -58,7 +63,11 @@ def launch(job: Job, cleanup: ExitStack) -> Launched:
 def _under_bubblewrap(job: Job, bwrap: str, rules: Rules, cleanup: ExitStack) -> Launched:
     status = cleanup.enter_context(os.fdopen(os.memfd_create("status"), "rb"))
     options = bubblewrap.arguments(rules, job.cwd, job.env, _private_folder(job))
-    argv = [bwrap, "--json-status-fd", str(status.fileno()), *options, "--", *job.argv]
+    # bwrap reads a byte from this socket and closes it as the last step of its set-up.
+    ours, theirs = map(cleanup.enter_context, socket.socketpair())
+    ours.send(b".")
+    argv = [bwrap, "--json-status-fd", str(status.fileno()), "--block-fd", str(theirs.fileno())]
+    argv += [*options, "--", *job.argv]
     if not os.access(bwrap, os.X_OK):
         raise RuntimeError(f"{bwrap} is gone")
 
@@ -71,8 +80,10 @@ def _under_bubblewrap(job: Job, bwrap: str, rules: Rules, cleanup: ExitStack) ->
         raise _cannot_start(job, stderr.strip().rpartition(": ")[2])
 
     env = bubblewrap.environment(job.env)
-    process = _start(job, argv, env=env, pass_fds=[status.fileno()])
-    return Launched(process, confirm_start=confirm_start)
+    started = time.monotonic()
+    with theirs:
+        process = _start(job, argv, env=env, pass_fds=[status.fileno(), theirs.fileno()])
+    return Launched(process, started, ours.fileno(), confirm_start=confirm_start)
 
 
 def _under_landlock(job: Job, rules: Rules, cleanup: ExitStack) -> Launched:
@@ -91,12 +102,15 @@ def _under_landlock(job: Job, rules: Rules, cleanup: ExitStack) -> Launched:
             kernel.mount_privately(shared_memory, over="/dev/shm")
         kernel.drop_privileges()
         landlock.enforce(ruleset)
-        socket.send_fds(theirs, [b"."], [seccomp.enforce(program)])
+        listener = seccomp.enforce(program)
+        socket.send_fds(theirs, [b"%f" % time.monotonic()], [listener])
 
     process = _start(job, job.argv, cwd=job.cwd, env=job.env, preexec_fn=confine)
-    [listener] = socket.recv_fds(ours, 1, 1)[1]
+    started, [listener], _, _ = socket.recv_fds(ours, 64, 1)
     cleanup.callback(os.close, listener)
-    return Launched(process, {listener: lambda: metadata.answer(listener, rules)})
+    return Launched(
+        process, float(started), None, {listener: lambda: metadata.answer(listener, rules)}
+    )
 
 
 def _private_folder(job: Job) -> str:

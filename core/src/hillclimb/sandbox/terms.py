@@ -36,3 +36,5 @@ class ProcessResult:
     stdout: str
     stderr: str
     exceeded: str | None  # the broken limit, as in "ran past its time limit of 5 s"
+    seconds: float = 0.0  # from its start to its exit, without the sandbox's set-up and clean-up
+    paused: bool = False  # whether the machine paused meanwhile, which makes `seconds` unreliable

@@ -5,6 +5,7 @@ import select
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class _Watch:
         self._stdin, self._unsent = self._process.stdin, memoryview(stdin)
         self._outputs = {p.fileno(): Output() for p in (self._process.stdout, self._process.stderr)}
         self._open = set(self._outputs)
+        self._started = launched.started
         for pipe in (self._stdin.fileno(), *self._outputs):
             os.set_blocking(pipe, False)
 
@@ -48,6 +50,7 @@ class _Watch:
         with self._process:
             try:
                 code, exceeded = self._follow(search, wakeup)
+                seconds = time.monotonic() - self._started
             finally:
                 tree.end(self._process.pid)
                 self._process.returncode = 0  # reaped already; Popen must not wait for it
@@ -56,18 +59,19 @@ class _Watch:
                     pass
         stdout, stderr = (output.text() for output in self._outputs.values())
         if exceeded:
-            return ProcessResult(code, stdout, stderr, exceeded)
+            return ProcessResult(code, stdout, stderr, exceeded, seconds)
         self._launched.confirm_start(stderr)
         exceeded = meters.check_output(self._outputs.values()) or meters.check_files(now=True)
         if code == 128 + signal.SIGXFSZ:
             exceeded = meters.file_too_large
-        return ProcessResult(KILLED if exceeded else code, stdout, stderr, exceeded)
+        return ProcessResult(KILLED if exceeded else code, stdout, stderr, exceeded, seconds)
 
     def _follow(self, search: int, wakeup: int) -> tuple[int, str | None]:
         meters, requests = self._meters, self._launched.requests
+        set_up = [] if self._launched.set_up is None else [self._launched.set_up]
         while True:
             self._feed()
-            sources = [search, wakeup, *self._open, *requests]
+            sources = [search, wakeup, *self._open, *requests, *set_up]
             sinks = [self._stdin] if self._unsent else []
             for ready in select.select(sources, sinks, [], meters.seconds_until_due())[0]:
                 if ready == search:
@@ -76,6 +80,8 @@ class _Watch:
                     os.read(wakeup, 4096)
                     if (code := tree.reap().get(self._process.pid)) is not None:
                         return code, None
+                elif ready in set_up:
+                    self._started, set_up = time.monotonic(), []
                 elif ready in requests:
                     requests[ready]()
                 else:
