@@ -2,7 +2,7 @@ from collections import Counter
 
 from pydantic import PositiveInt
 
-from hillclimb.sdk import SearchState, Selection, SelectorParams, SelectorPolicy
+from hillclimb.sdk import Candidate, SearchState, Selection, SelectorParams, SelectorPolicy
 
 
 class Patient(SelectorPolicy):
@@ -13,16 +13,13 @@ class Patient(SelectorPolicy):
         """Children that are no better than their parent, after which it is left."""
 
     def __init__(self) -> None:
-        self.seen = 0
         self.disappointments: Counter[str] = Counter()
 
-    def sync(self, state: SearchState) -> None:
-        for child in state.journal.finished_candidates()[self.seen :]:
-            self.seen += 1
-            if child.parent_id is not None:
-                parent = state.journal.get(child.parent_id).fitness
-                if parent is not None and (child.fitness is None or child.fitness <= parent):
-                    self.disappointments[child.parent_id] += 1
+    def observe(self, candidate: Candidate, state: SearchState) -> None:
+        if candidate.parent_id is not None:
+            parent = state.journal.get(candidate.parent_id).fitness
+            if parent is not None and (candidate.fitness is None or candidate.fitness <= parent):
+                self.disappointments[candidate.parent_id] += 1
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
         for candidate in state.journal.ranked_candidates():

@@ -12,7 +12,7 @@ from hillclimb.sdk import Selection, SelectorPolicy
 from hillclimb.testing import assert_conforms, check
 
 sys.path.append(str(Path(__file__).parent))  # the suite's second process imports them too
-specimens = import_module("specimens")
+sample_plugins = import_module("sample_plugins")
 
 OURS = [(p.kind, p.id) for p in registry.installed() if p.kind in ("selector", "feature")]
 
@@ -32,14 +32,14 @@ def test_each_of_ours_passes_without_a_warning(kind, plugin_id):
     assert {finding.verdict for finding in report.findings} == {"ok"}, str(report)
 
 
-@pytest.mark.parametrize("plugin", specimens.BREAKS, ids=name)
+@pytest.mark.parametrize("plugin", sample_plugins.BREAKS, ids=name)
 def test_a_faulty_plugin_fails_under_the_rule_that_it_breaks(plugin):
     report = check(plugin)
-    assert report.broken_rule == specimens.BREAKS[plugin], str(report)
+    assert report.broken_rule == sample_plugins.BREAKS[plugin], str(report)
 
 
-@pytest.mark.parametrize("plugin", specimens.HONEST, ids=name)
-def test_an_honest_plugin_is_not_accused(plugin, capsys):
+@pytest.mark.parametrize("plugin", sample_plugins.VALID, ids=name)
+def test_a_valid_plugin_passes(plugin, capsys):
     report = assert_conforms(plugin)
     assert "direction" not in report.warnings
     assert "skipped" not in {finding.verdict for finding in report.findings}
@@ -48,7 +48,7 @@ def test_an_honest_plugin_is_not_accused(plugin, capsys):
 
 def test_a_failure_shows_a_small_history_with_both_answers():
     with pytest.raises(AssertionError) as failure:
-        assert_conforms(specimens.CounterOnTheInstance)
+        assert_conforms(sample_plugins.CounterOnTheInstance)
     text = str(failure.value)
     assert 3 <= len(re.findall(r"^ +c\d+ ", text, re.MULTILINE)) <= 8
     live, resumed = re.search(r"live: (.*)\n +resumed: (.*)", text).groups()
@@ -57,23 +57,23 @@ def test_a_failure_shows_a_small_history_with_both_answers():
 
 
 def test_ignoring_the_direction_is_pointed_out_but_passes():
-    report = assert_conforms(specimens.HighestRawScore)
+    report = assert_conforms(sample_plugins.HighestRawScore)
     assert report.warnings == ["direction"]
     assert "with scores and direction flipped: improve" in str(report)
     assert re.search(r"ms at [\d,]+ candidates", str(report))
 
 
 def test_a_selector_that_never_answers_fails_and_does_not_hang(monkeypatch):
-    monkeypatch.setattr("hillclimb.testing.guards.PATIENCE", 0.3)
-    report = check(specimens.WaitsForAFreeParent)
+    monkeypatch.setattr("hillclimb.testing.guards.DECISION_SECONDS", 0.3)
+    report = check(sample_plugins.WaitsForAFreeParent)
     assert report.broken_rule == "valid-answers"
-    assert "specimens.py" in str(report)
+    assert "sample_plugins.py" in str(report)
 
 
 def test_it_is_checked_with_the_settings_given():
     with pytest.raises(ConfigError, match="rank is missing"):
-        check(specimens.NeedsASetting)
-    assert "IndexError" in str(check(specimens.NeedsASetting, {"rank": 99}))
+        check(sample_plugins.NeedsASetting)
+    assert "IndexError" in str(check(sample_plugins.NeedsASetting, {"rank": 99}))
 
 
 def test_a_class_that_no_other_process_can_import_says_what_was_skipped():

@@ -62,9 +62,15 @@ def test_a_stopped_comparison_goes_on_without_redoing_anything(compare):
     cut = Path("all/map-elites/seed-1/journal.jsonl")
     whole = export(cut.parent)
     cut.write_bytes(b"".join(cut.read_bytes().splitlines(keepends=True)[:6]))
+    shown = hillclimb_json("show", "all")
+    assert (shown["state"], shown["verdict"], shown["finished_runs"]) == ("killed", None, 3)
+    assert "was killed. 3 of 4 runs are done" in hillclimb("show", "all").stdout
     assert hillclimb_json("resume", "all")["seeds"] == [0, 1]
     assert Path("all/best/seed-0/journal.jsonl").read_bytes() == finished
     assert [line["code"] for line in export(cut.parent)] == [line["code"] for line in whole]
+    assert hillclimb_json("show", "all")["state"] == "finished"
+    hillclimb("resume", "all/best/seed-0", "--attempts", 4)
+    assert hillclimb_json("show", "all")["verdict"] is None  # the budgets now differ
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ RULES = {
     "valid-answers": "It must answer validly on empty, all-failed, tied and negative histories.",
     "randomness": "It must draw only from state.rng and state.rng_for.",
     "clock": "Its answers must not depend on the clock.",
-    "resume": "It must answer alike live and resumed, so keep no state outside sync.",
+    "resume": "It must answer alike live and resumed, so keep no state outside observe and sync.",
     "hash-order": "Its answers must be the same under another hash seed.",
     "direction": "Its choices should stay when scores and direction are both flipped.",
     "assumptions": "It should cope with missing metrics and limits, odd code and huge scores.",
@@ -24,7 +24,7 @@ class Finding:
     detail: str = ""
 
 
-class Broken(Exception):
+class RuleViolation(Exception):
     """Ends a check: once one rule is broken, what the others would find cannot be trusted."""
 
     def __init__(self, rule: str, detail: str) -> None:

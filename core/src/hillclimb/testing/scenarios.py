@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hillclimb.history.events import BudgetTotals
 
-AT_ONCE = {"num_drafts": 0, "debug": False, "ensemble": False}  # every step is the selector's
+NO_SCHEDULE = {"num_drafts": 0, "debug": False, "ensemble": False}  # every step is the selector's
 
 _SCORES: dict[str, Callable[[Random, int], float]] = {
     "rising": lambda rng, n: round(0.95 - 0.4 * rng.random() - 5 / (n + 10), 4),
@@ -67,10 +67,10 @@ class Scenario(Struct, frozen=True):
         code = f"import math\n\n\ndef solve(items):\n    total = 0\n{body}    return total\n"
         if self.odd_code and rng.random() < 0.6:
             code = rng.choice(_ODD_CODE)
-        luck = rng.random() if position or not self.baseline else 1
-        if luck < self.failing:
+        chance = rng.random() if position or not self.baseline else 1
+        if chance < self.failing:
             return {"code": code, "error": "ZeroDivisionError: division by zero"}
-        if luck < self.failing + self.abandoned:
+        if chance < self.failing + self.abandoned:
             return {"abandoned": True}
         draw = _SCORES[self.scores]
         result = {"code": code, "score": draw(rng, position)}
@@ -83,17 +83,17 @@ class Scenario(Struct, frozen=True):
 
 SCENARIOS = (
     Scenario("an ordinary history", attempts=40, baseline=True),
-    Scenario("a history that starts empty", schedule=AT_ONCE),
-    Scenario("an all-failed history", attempts=10, failing=1, schedule=AT_ONCE),
+    Scenario("a history that starts empty", schedule=NO_SCHEDULE),
+    Scenario("an all-failed history", attempts=10, failing=1, schedule=NO_SCHEDULE),
     Scenario("an all-abandoned history", baseline=True, attempts=10, failing=0, abandoned=1),
-    Scenario("a mostly failed history", failing=0.6, baseline=True, schedule=AT_ONCE),
+    Scenario("a mostly failed history", failing=0.6, baseline=True, schedule=NO_SCHEDULE),
     Scenario("a tied history", "equal", baseline=True, parallel=2),
     Scenario("a history tied at zero", "zero", higher_is_better=False),
-    Scenario("a history with many ties", "few", attempts=40, parallel=3, schedule=AT_ONCE),
+    Scenario("a history with many ties", "few", attempts=40, parallel=3, schedule=NO_SCHEDULE),
     Scenario("a negative history", "negative"),
     Scenario("a negative history", "negative", higher_is_better=False, baseline=True, parallel=2),
     Scenario("a positive history", higher_is_better=False, parallel=3),
-    Scenario("a history of mixed signs", "mixed", baseline=True, parallel=6, schedule=AT_ONCE),
+    Scenario("a history of mixed signs", "mixed", baseline=True, parallel=6, schedule=NO_SCHEDULE),
     Scenario("a long history", attempts=260, baseline=True, parallel=3, failing=0.05),
     Scenario("a history without metrics or instance scores", metrics=False),
     Scenario("a search limited by attempts alone", budgets=("attempts",)),

@@ -4,31 +4,32 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import thread_time
 from typing import Any
 
 from hillclimb.errors import ConfigError, HillclimbError, PluginError
-from hillclimb.testing import evidence, guards
-from hillclimb.testing.elsewhere import resumed_elsewhere
-from hillclimb.testing.playing import Answer, Tape, flipped, play, replay, resumed
-from hillclimb.testing.report import RULES, Broken, Finding, Report
+from hillclimb.testing import formatting, guards
+from hillclimb.testing.plugin_under_test import PluginUnderTest, find_plugin
+from hillclimb.testing.recording import Answer, Recording, flipped, play, replay, resumed
+from hillclimb.testing.report import RULES, Finding, Report, RuleViolation
 from hillclimb.testing.scenarios import SCENARIOS, Scenario
-from hillclimb.testing.subject import Subject, subject_for
+from hillclimb.testing.subprocess_replay import replay_in_subprocess
 
 # Seconds of CPU after which a history stops growing, so that a slow plugin is checked as quickly.
 SCENARIO_SECONDS = 0.3
 COST_SECONDS = 0.7
 COST_SIZES = (100, 300, 1000, 3000, 10_000)
 
-_CURES = {
-    "randomness": "Draw from state.rng in select, and from state.rng_for(candidate) in sync and "
-    "extract. No other generator is where it was after a resume.",
+_ADVICE = {
+    "randomness": "Draw from state.rng in select, and from state.rng_for(candidate) in observe, "
+    "sync and extract. No other generator survives a resume.",
     "clock": "It reads the clock. Use state.budget, which comes from the journal.",
     "resume": "Keep no counter, cache or generator that select or extract changes, and nothing on "
-    "the class or the module. In sync, fold in finished_candidates() one by one, so that one "
-    "call over the whole history ends as many calls would.",
+    "the class or the module. Change state only in observe, which a resumed search "
+    "calls for the whole history.",
     "hash-order": "The order of a set, and hash() of a text, differ between processes. "
     "Use sorted(), a list or a dict, and hashlib.",
     "direction": "If that is not meant, compare candidate.fitness or use ranked_candidates(): "
@@ -43,124 +44,135 @@ def check(
 
     `params` are its settings. `kind` tells a selector and a feature with one id apart.
     """
-    subject = subject_for(plugin, params or {}, kind)
+    tested = find_plugin(plugin, params or {}, kind)
     try:
         with _quietly():
-            findings = _Check(subject).run()
-    except Broken as broken:
-        cure = _CURES.get(broken.rule, "")
-        findings = [Finding(broken.rule, "failed", f"{broken}\n{cure}".strip())]
-    return Report(subject.kind, subject.id, tuple(findings))
+            findings = _Check(tested).run()
+    except RuleViolation as broken:
+        advice = _ADVICE.get(broken.rule, "")
+        findings = [Finding(broken.rule, "failed", f"{broken}\n{advice}".strip())]
+    return Report(tested.kind, tested.id, tuple(findings))
 
 
 class _Check:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-        self.tapes: list[Tape] = []
+    def __init__(self, tested: PluginUnderTest) -> None:
+        self.tested = tested
+        self.recordings: list[Recording] = []
         self.found = {rule: Finding(rule, "ok") for rule in RULES}
 
     def run(self) -> list[Finding]:
-        plugin = self._load()
+        self._load()
         try:
             for seed, scenario in enumerate(SCENARIOS):
-                self._live_and_resumed(Tape(scenario, seed))
-        except Broken as broken:
-            if broken.rule == "valid-answers" and self.tapes:
-                self._elsewhere()  # the cause may be what it remembers of an earlier search
+                self._live_and_resumed(Recording(scenario, seed))
+        except RuleViolation as broken:
+            if broken.rule == "valid-answers" and self.recordings:
+                self._replay_in_subprocess()  # the cause may be state from an earlier search
             raise
         self._cost()
-        if line := guards.global_draw_in_source(plugin):
-            raise Broken("randomness", f"{line}, which draws from a global generator.")
-        self._elsewhere()
-        if self.subject.kind == "selector":
+        self._replay_in_subprocess()
+        if self.tested.kind == "selector":
             self._direction()
         else:
             del self.found["direction"]
         return list(self.found.values())
 
-    def _load(self) -> Any:
+    def _load(self) -> None:
         try:
-            plugin = self.subject.load()
+            self.tested.load()
         except ConfigError as error:
-            raise Broken("loads", str(error)) from None
+            raise RuleViolation("loads", str(error)) from None
         try:
-            self.subject.start(SCENARIOS[0], 0)  # a ConfigError here is about the caller's params
+            self.tested.start(SCENARIOS[0], 0)  # a ConfigError here is about the caller's params
         except PluginError as error:
-            raise Broken("loads", str(error)) from None
-        return plugin
+            raise RuleViolation("loads", str(error)) from None
 
-    def _live(self, tape: Tape, seconds: float) -> None:
+    def _live(self, recording: Recording, seconds: float) -> None:
         deadline = thread_time() + seconds
         generators = guards.GlobalGenerators()
         try:
-            for _ in play(self.subject, tape):
+            for _ in play(self.tested, recording):
                 if name := generators.used():
-                    before = evidence.history(tape.until(len(tape.events) - 1))
-                    raise Broken("randomness", f"{before}\nIt used the global generator of {name}.")
-                if thread_time() > deadline and len(tape.costs) >= 10:
+                    before = formatting.history(recording.until(len(recording.events) - 1))
+                    raise RuleViolation(
+                        "randomness", f"{before}\nIt used the global generator of {name}."
+                    )
+                if thread_time() > deadline and len(recording.costs) >= 10:
                     return
         except HillclimbError as error:
-            if not tape.scenario.lenient:
-                raise Broken("valid-answers", f"{evidence.history(tape)}\n{error}") from error
+            if not recording.scenario.lenient:
+                raise RuleViolation(
+                    "valid-answers", f"{formatting.history(recording)}\n{error}"
+                ) from error
             if self.found["assumptions"].verdict == "ok":
-                detail = f"On {tape.scenario.name}:\n{str(error).splitlines()[0]}"
+                detail = f"On {recording.scenario.name}:\n{str(error).splitlines()[0]}"
                 self.found["assumptions"] = Finding("assumptions", "warning", detail)
 
-    def _live_and_resumed(self, tape: Tape) -> None:
-        self._live(tape, SCENARIO_SECONDS)
-        self._compare(tape, resumed(self.subject, tape, (1, 3, 1, 2, 4)))
-        self.tapes.append(tape)
+    def _live_and_resumed(self, recording: Recording) -> None:
+        self._live(recording, SCENARIO_SECONDS)
+        self._compare(recording, resumed(self.tested, recording, (1, 3, 1, 2, 4)))
+        self.recordings.append(recording)
 
-    def _compare(self, tape: Tape, answers: Mapping[int, Answer]) -> None:
-        if (place := _first_difference(tape, answers)) is not None:
-            detail = evidence.contrast(self.subject.kind, tape, place, "resumed", answers[place])
-            raise Broken(self._influence(tape) or "resume", detail)
+    def _compare(self, recording: Recording, answers: Mapping[int, Answer]) -> None:
+        if (index := _first_difference(recording, answers)) is not None:
+            detail = formatting.difference(
+                self.tested.kind, recording, index, "resumed", answers[index]
+            )
+            indexes = list(recording.answers())[:60]
+            first, second = (replay(self.tested, recording, indexes) for _ in range(2))
+            raise RuleViolation("resume" if first == second else self._cause(recording), detail)
 
-    def _elsewhere(self) -> None:
-        answers = resumed_elsewhere(self.subject, self.tapes, hash_seed=1)
+    def _replay_in_subprocess(self) -> None:
+        answers = replay_in_subprocess(self.tested, self.recordings)
         if answers is None:
             why = "No other process can import this class. Check it by its id, once installed."
             self.found |= {rule: Finding(rule, "skipped", why) for rule in ("hash-order", "clock")}
             return
         differences = [
-            (place, tape, theirs[place])
-            for tape, theirs in zip(self.tapes, answers, strict=True)
-            if (place := _first_difference(tape, theirs)) is not None
+            (index, recording, theirs[index])
+            for recording, theirs in zip(self.recordings, answers, strict=True)
+            if (index := _first_difference(recording, theirs)) is not None
         ]
         if differences:
-            place, tape, answer = min(differences, key=lambda difference: difference[0])
-            rule = self._influence(tape)
-            if rule is None:
-                again = resumed_elsewhere(self.subject, self.tapes, hash_seed=2)
-                rule = "resume" if again == answers else "hash-order"
-            raise Broken(
-                rule, evidence.contrast(self.subject.kind, tape, place, "in a new process", answer)
-            )
+            index, recording, answer = min(differences, key=lambda difference: difference[0])
+            label = "in a new process"
+            detail = formatting.difference(self.tested.kind, recording, index, label, answer)
+            raise RuleViolation(self._cause(recording), detail)
 
-    def _influence(self, tape: Tape) -> str | None:
-        places = list(tape.answers())[:300]
-        return guards.outside_influence(lambda: replay(self.subject, tape, places))
+    def _cause(self, recording: Recording) -> str:
+        """The rule that explains differing answers, found by changing one condition at a time."""
+        again = partial(replay_in_subprocess, self.tested, [recording])
+        reference = again()
+        if reference is None:
+            return "resume"
+        if again() != reference:
+            return "randomness"
+        if again(hash_seed=2) != reference or again(hash_seed=3) != reference:
+            return "hash-order"
+        return "clock" if again(fake_clock=False) != reference else "resume"
 
     def _direction(self) -> None:
-        for tape in self.tapes:
-            if tape.scenario.lenient:
+        for recording in self.recordings:
+            if recording.scenario.lenient:
                 continue
-            answers = replay(self.subject, flipped(tape), list(tape.answers()))
-            if (place := _first_difference(tape, answers, evidence.choice)) is not None:
+            answers = replay(self.tested, flipped(recording), list(recording.answers()))
+            if (index := _first_difference(recording, answers, formatting.choice)) is not None:
                 label = "with scores and direction flipped"
-                detail = evidence.contrast(self.subject.kind, tape, place, label, answers[place])
-                detail += "\n" + _CURES["direction"]
+                detail = formatting.difference(
+                    self.tested.kind, recording, index, label, answers[index]
+                )
+                detail += "\n" + _ADVICE["direction"]
                 self.found["direction"] = Finding("direction", "warning", detail)
                 return
 
     def _cost(self) -> None:
         scenario = Scenario("a very long history", attempts=COST_SIZES[-1])
-        tape = Tape(scenario, len(SCENARIOS))
-        self._live(tape, COST_SECONDS)
+        recording = Recording(scenario, len(SCENARIOS))
+        self._live(recording, COST_SECONDS)
         # Thousands of answers also show a counter or a generator that seldom has a say.
-        places = list(tape.answers())
-        self._compare(tape, replay(self.subject, tape, places[len(places) // 3 :]))
-        self.found["cost"] = Finding("cost", "ok", _growth(tape.costs))
+        indexes = list(recording.answers())
+        self._compare(recording, replay(self.tested, recording, indexes[len(indexes) // 3 :]))
+        self.found["cost"] = Finding("cost", "ok", _growth(recording.costs))
 
 
 def _growth(costs: list[float]) -> str:
@@ -174,9 +186,11 @@ def _growth(costs: list[float]) -> str:
 
 
 def _first_difference(
-    tape: Tape, answers: Mapping[int, Answer], key: Callable[[Answer], object] = lambda a: a
+    recording: Recording,
+    answers: Mapping[int, Answer],
+    key: Callable[[Answer], object] = lambda a: a,
 ) -> int | None:
-    live = tape.answers()
+    live = recording.answers()
     return min((n for n, answer in answers.items() if key(answer) != key(live[n])), default=None)
 
 

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
-from hillclimb.history.events import Step
-from hillclimb.search import Search, Selector
+from hillclimb.sdk import Search, SelectorPolicy, Step
 from hillclimb_benchmark.landscape import Genes, Landscape
 
 
 def simulate(
     kind: type[Landscape],
-    selector: Selector,
+    selector: str | type[SelectorPolicy],
     *,
     attempts: int,
     seed: int,

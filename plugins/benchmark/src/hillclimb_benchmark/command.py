@@ -4,9 +4,7 @@ import sys
 
 import click
 
-from hillclimb.cli.options import json_option, parse_assignment, print_json
-from hillclimb.errors import ConfigError
-from hillclimb.views.text import printable
+from hillclimb.sdk import ConfigError, json_option, parse_assignment, print_json, printable
 
 
 @click.command()
@@ -32,7 +30,7 @@ def benchmark(
 
     It calls no model and runs no program. To find out on a problem of your own, use `compare`.
     """
-    from hillclimb.search import Search
+    from hillclimb.sdk import Search
     from hillclimb_benchmark import scaling, table
 
     params = dict(parse_assignment(assignment, "--param") for assignment in assignments)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from hillclimb import registry
-from hillclimb.errors import ConfigError
+from hillclimb.sdk import ConfigError, installed_ids
 from hillclimb_benchmark import models, objectives
 from hillclimb_benchmark.agent import simulate
 from hillclimb_benchmark.landscape import Landscape
@@ -59,7 +58,7 @@ RIVALS = (
 
 
 def installed_rivals() -> list[Entrant]:
-    rivals = [rival for rival in RIVALS if rival.selector in registry.installed_ids("selector")]
+    rivals = [rival for rival in RIVALS if rival.selector in installed_ids("selector")]
     if not rivals:
         raise ConfigError("No rival is installed to set the scale. Install hillclimb-best.")
     return rivals

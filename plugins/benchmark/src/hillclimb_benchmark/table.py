@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from hillclimb.history.statistics import interval
-from hillclimb.views.text import columns
+from hillclimb.sdk import columns, interval
 from hillclimb_benchmark.landscape import Landscape
 from hillclimb_benchmark.scaling import ONE_AT, ZERO_AT, Benchmark, Entrant, name
 

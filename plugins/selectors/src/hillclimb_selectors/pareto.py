@@ -14,30 +14,26 @@ class Pareto(SelectorPolicy):
     """
 
     def __init__(self) -> None:
-        self._seen = 0
         self._has_instances = False
         self._records: dict[str, float] = {}  # by instance
         self._contenders: dict[Candidate, set[str]] = {}  # with their wins; may rejoin the front
         self._front: dict[Candidate, set[str]] = {}
 
-    def sync(self, state: SearchState) -> None:
-        finished = state.journal.finished_candidates()
-        for candidate in finished[self._seen :]:
-            if candidate.val_score is None:
-                continue
-            if candidate.instance_scores and not self._has_instances:
-                self._has_instances, self._records, self._contenders = True, {}, {}
-            scores = candidate.instance_scores if self._has_instances else {"": candidate.val_score}
-            sign = 1 if state.higher_is_better else -1
-            self._enter(candidate, {name: sign * score for name, score in scores.items()})
-        self._seen = len(finished)
+    def observe(self, candidate: Candidate, state: SearchState) -> None:
+        if candidate.val_score is None:
+            return
+        if candidate.instance_scores and not self._has_instances:
+            self._has_instances, self._records, self._contenders = True, {}, {}
+        scores = candidate.instance_scores if self._has_instances else {"": candidate.val_score}
+        sign = 1 if state.higher_is_better else -1
+        self._update_front(candidate, {name: sign * score for name, score in scores.items()})
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
         free = [member for member in self._front if member.candidate_id not in busy]
-        tickets = [member for member in free or self._front for _ in self._front[member]]
-        if not tickets:
+        by_wins = [member for member in free or self._front for _ in self._front[member]]
+        if not by_wins:
             return None
-        target = tickets[int(state.rng.integers(len(tickets)))]
+        target = by_wins[int(state.rng.integers(len(by_wins)))]
         won = len(self._front[target])
         return Selection(
             target.candidate_id,
@@ -46,7 +42,7 @@ class Pareto(SelectorPolicy):
             f"and was drawn from a front of {len(self._front)}.",
         )
 
-    def _enter(self, candidate: Candidate, results: dict[str, float]) -> None:
+    def _update_front(self, candidate: Candidate, results: dict[str, float]) -> None:
         won = {name for name, result in results.items() if result >= self._records.get(name, -inf)}
         if not won:
             return

@@ -22,24 +22,20 @@ class Puct(SelectorPolicy):
         """The weight of the bonus; 0 always builds on the best."""
 
     def __init__(self) -> None:
-        self._seen = 0
         self._total = 0
         self._ranking: list[Candidate] = []  # worst first; of equals the newest ranks highest
         self._scored_ancestry: dict[str | None, int] = {None: 0}
         self._visits: Counter[str] = Counter()
-        # A lineage can be thousands deep, so visits climb it only as far as `select` looks.
-        self._climbing: list[tuple[int, str, int]] = []  # minus position, id, visits
+        # A lineage can be thousands deep, so visits are passed up only as far as `select` looks.
+        self._to_propagate: list[tuple[int, str, int]] = []  # minus position, id, visits
 
-    def sync(self, state: SearchState) -> None:
-        finished = state.journal.finished_candidates()
-        for candidate in finished[self._seen :]:
-            depth = self._scored_ancestry.get(candidate.parent_id, 0) + candidate.is_scored
-            self._scored_ancestry[candidate.candidate_id] = depth
-            self._total += depth
-            heappush(self._climbing, (-candidate.position, candidate.candidate_id, 1))
-            if candidate.is_scored:
-                insort(self._ranking, candidate, key=lambda scored: scored.fitness or 0.0)
-        self._seen = len(finished)
+    def observe(self, candidate: Candidate, state: SearchState) -> None:
+        depth = self._scored_ancestry.get(candidate.parent_id, 0) + candidate.is_scored
+        self._scored_ancestry[candidate.candidate_id] = depth
+        self._total += depth
+        heappush(self._to_propagate, (-candidate.position, candidate.candidate_id, 1))
+        if candidate.is_scored:
+            insort(self._ranking, candidate, key=lambda scored: scored.fitness or 0.0)
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
         ranked = self._ranking
@@ -63,12 +59,12 @@ class Puct(SelectorPolicy):
         )
 
     def _visits_to(self, candidate: Candidate, state: SearchState) -> int:
-        climbing = self._climbing
-        while climbing and -climbing[0][0] >= candidate.position:
-            _, name, visits = heappop(climbing)
-            while climbing and climbing[0][1] == name:
-                visits += heappop(climbing)[2]
+        queue = self._to_propagate
+        while queue and -queue[0][0] >= candidate.position:
+            _, name, visits = heappop(queue)
+            while queue and queue[0][1] == name:
+                visits += heappop(queue)[2]
             self._visits[name] += visits
             if parent_id := state.journal.get(name).parent_id:
-                heappush(climbing, (-state.journal.get(parent_id).position, parent_id, visits))
+                heappush(queue, (-state.journal.get(parent_id).position, parent_id, visits))
         return self._visits[candidate.candidate_id]

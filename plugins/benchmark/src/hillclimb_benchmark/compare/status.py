@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from hillclimb.history.layout import JOURNAL
-from hillclimb.history.run import Run
-from hillclimb.sdk import RunGroup, open_run
-from hillclimb.views.summary import stop_reason
-from hillclimb.views.text import number, one_line, printable
+from hillclimb.sdk import RunGroup, number, one_line, open_run, printable, short_path
 from hillclimb_benchmark.compare import verdict
 from hillclimb_benchmark.compare.record import Comparison
 
-_BUDGETS = ("attempts", "time", "cost")
+_STATES = {
+    "running": "is running",
+    "stopped": "was stopped",
+    "killed": "was killed",
+}
 
 
 class ComparisonFolder(RunGroup):
@@ -24,13 +24,56 @@ class ComparisonFolder(RunGroup):
         self._record = record
 
     def runs(self) -> dict[Path, str]:
-        return begun(self.folder, self._record)
+        record = self._record
+        return {
+            run_dir: label
+            for label in record.labels
+            for seed in record.seeds
+            for run_dir in [record.run_dir(self.folder, label, seed)]
+            if (journal := run_dir / "journal.jsonl").is_file() and journal.stat().st_size
+        }
 
     def summary(self) -> dict[str, Any]:
-        return standing(self.folder, self._record)
+        """What `compare` printed or, with no verdict yet, the summary of each run so far."""
+        readers = [open_run(run_dir) for run_dir in self.runs()]
+        summaries = [reader.summary() for reader in readers]
+        # After the budget was raised, a run that finished with the old one is not done.
+        limits = {reader.run.limit for reader in readers}
+        done = sum(
+            summary["state"] == "finished" and not any(x.exceeds(reader.run.limit) for x in limits)
+            for reader, summary in zip(readers, summaries, strict=True)
+        )
+        planned = len(self._record.labels) * len(self._record.seeds)
+        if done == planned:
+            return verdict.comparison(self.folder, self._record)
+        states = {summary["state"] for summary in summaries}
+        return {
+            "run_dir": str(self.folder.absolute()),
+            "state": next((state for state in _STATES if state in states), "killed"),
+            "verdict": None,
+            "planned_runs": planned,
+            "finished_runs": done,
+            "runs": summaries,
+        }
 
     def describe(self) -> str:
-        return describe(self.summary())
+        figures = self.summary()
+        if figures["verdict"]:
+            return verdict.describe(figures)
+        lines = [
+            f"The comparison {_STATES[figures['state']]}. {figures['finished_runs']} of "
+            f"{figures['planned_runs']} runs are done, so there is no verdict yet."
+        ]
+        for run in figures["runs"]:
+            state = "done" if run["state"] == "finished" else run["state"]
+            reason = f" ({one_line(run['stop_reason'])})" if state == "stopped" else ""
+            lines.append(
+                f"  {'/'.join(Path(run['run_dir']).parts[-2:])}: attempts {run['attempts']}, best "
+                f"{number(run['best_score'])}, {state}{reason}"
+            )
+        if figures["state"] != "running":
+            lines.append(f"To go on: hillclimb resume {short_path(self.folder)}")
+        return printable("\n".join(lines))
 
     def resume(self, options: dict[str, Any]) -> None:
         from hillclimb_benchmark.compare.command import run_comparison
@@ -38,49 +81,3 @@ class ComparisonFolder(RunGroup):
         record = self._record
         problem = options["problem"] or record.problem
         run_comparison(problem, list(record.selectors), len(record.seeds), self.folder, options)
-
-
-def begun(folder: Path, record: Comparison) -> dict[Path, str]:
-    """The folders of its runs that can be read, with their labels."""
-    return {
-        journal.parent: label
-        for label in record.labels
-        for seed in record.seeds
-        if (journal := record.run_dir(folder, label, seed) / JOURNAL).is_file()
-        and journal.stat().st_size
-    }
-
-
-def is_over(record: Comparison, runs: list[Run]) -> bool:
-    return sum(stop_reason(run) in _BUDGETS for run in runs) == _planned(record)
-
-
-def standing(folder: Path, record: Comparison) -> dict[str, Any]:
-    """What `compare` printed or, with no verdict yet, the summary of each run that has begun."""
-    readers = [open_run(run_dir) for run_dir in begun(folder, record)]
-    if is_over(record, [reader.run for reader in readers]):
-        return verdict.comparison(folder, record)
-    return {
-        "run_dir": str(folder.absolute()),
-        "verdict": None,
-        "planned_runs": _planned(record),
-        "runs": [reader.summary() for reader in readers],
-    }
-
-
-def describe(figures: dict[str, Any]) -> str:
-    if figures["verdict"]:
-        return verdict.describe(figures)
-    done = sum(run["stop_reason"] in _BUDGETS for run in figures["runs"])
-    lines = [f"{done} of {figures['planned_runs']} runs are done, so there is no verdict yet."]
-    for run in figures["runs"]:
-        reason = run["stop_reason"] or "still going, or ready to resume"
-        lines.append(
-            f"  {'/'.join(Path(run['run_dir']).parts[-2:])}: attempts {run['attempts']}, best "
-            f"{number(run['best_score'])}, {'done' if reason in _BUDGETS else one_line(reason)}"
-        )
-    return printable("\n".join(lines))
-
-
-def _planned(record: Comparison) -> int:
-    return len(record.labels) * len(record.seeds)

@@ -4,11 +4,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from hillclimb.history.run import Run
-from hillclimb.history.statistics import interval
-from hillclimb.history.store import Reader
-from hillclimb.views.summary import summary
-from hillclimb.views.text import columns, number, printable
+from hillclimb.sdk import RunReader, columns, interval, number, open_run, printable
 from hillclimb_benchmark.compare.record import Comparison
 
 UNCLEAR = "no clear difference"
@@ -18,7 +14,7 @@ FEWEST_SEEDS = 3  # two differences are too often equal by chance, which looks l
 def comparison(folder: Path, record: Comparison) -> dict[str, Any]:
     """The figures of a finished comparison. The first selector is the reference."""
     runs = {
-        label: [Reader(record.run_dir(folder, label, seed)).run for seed in record.seeds]
+        label: [open_run(record.run_dir(folder, label, seed)) for seed in record.seeds]
         for label in record.labels
     }
     reference, *rivals = record.labels
@@ -29,8 +25,9 @@ def comparison(folder: Path, record: Comparison) -> dict[str, Any]:
     ]
     return {
         "run_dir": str(folder.absolute()),
+        "state": "finished",
         "seeds": list(record.seeds),
-        "higher_is_better": runs[reference][0].higher_is_better,
+        "higher_is_better": runs[reference][0].run.higher_is_better,
         "selectors": rows,
         "verdict": f"{' and '.join(clear)} than {reference}" if clear else UNCLEAR,
     }
@@ -66,7 +63,9 @@ def describe(figures: dict[str, Any]) -> str:
     return printable("\n".join(lines))
 
 
-def _row(label: str, runs: list[Run], references: list[Run], rivals: int) -> dict[str, Any]:
+def _row(
+    label: str, runs: list[RunReader], references: list[RunReader], rivals: int
+) -> dict[str, Any]:
     scores, targets = ([_final_score(run) for run in group] for group in (runs, references))
     known = [score for score in scores if score is not None]
     gaps = [a - b for a, b in zip(scores, targets, strict=True) if a is not None and b is not None]
@@ -74,7 +73,7 @@ def _row(label: str, runs: list[Run], references: list[Run], rivals: int) -> dic
     bounds = interval(gaps, miss=0.05 / rivals)
     verdict = UNCLEAR
     if bounds and len(gaps) >= FEWEST_SEEDS and not bounds[0] <= 0 <= bounds[1]:
-        verdict = "better" if runs[0].fitness(bounds[0]) > 0 else "worse"
+        verdict = "better" if runs[0].run.fitness(bounds[0]) > 0 else "worse"
     needed = [_attempts_to_match(*pair) for pair in zip(runs, references, strict=True)]
     typical = median(float("inf") if count is None else count for count in needed)
     return {
@@ -86,18 +85,18 @@ def _row(label: str, runs: list[Run], references: list[Run], rivals: int) -> dic
         "difference_interval": bounds,
         "attempts_to_reach": None if typical == float("inf") else typical,
         "seeds_reached": len(needed) - needed.count(None),
-        "cost_usd": sum(run.usage.cost_usd or 0.0 for run in runs),
+        "cost_usd": sum(reader.run.usage.cost_usd or 0.0 for reader in runs),
         "verdict": verdict,
     }
 
 
-def _final_score(run: Run) -> float | None:
-    figures = summary(run, None, "finished")
+def _final_score(run: RunReader) -> float | None:
+    figures = run.summary()
     score: float | None = figures["baseline_score" if figures["best_id"] is None else "best_score"]
     return score
 
 
-def _attempts_to_match(run: Run, reference: Run) -> int | None:
+def _attempts_to_match(run: RunReader, reference: RunReader) -> int | None:
     target = reference.journal.best_candidate()
     attempts = 0
     for candidate in run.journal.finished_candidates() if target else ():

@@ -3,18 +3,18 @@
 import json
 
 from hillclimb.history.events import Step
-from hillclimb.testing.playing import Answer, Tape
+from hillclimb.testing.recording import Answer, Recording
 from hillclimb.views.text import number
 
 SHOWN = 12  # candidates
 
 
-def history(tape: Tape) -> str:
-    scenario = tape.scenario
+def history(recording: Recording) -> str:
+    scenario = recording.scenario
     facts = ["higher is better" if scenario.higher_is_better else "lower is better"]
     facts += [f"{key}: {json.dumps(value)}" for key, value in scenario.schedule.items()]
     lines = [f"On {scenario.name} ({', '.join(facts)}):"]
-    candidates = list(tape.run.journal.candidates.values())
+    candidates = list(recording.run.journal.candidates.values())
     if len(candidates) > SHOWN:
         lines.append(f"  ({len(candidates) - SHOWN} earlier candidates)")
     for candidate in candidates[-SHOWN:]:
@@ -26,13 +26,13 @@ def history(tape: Tape) -> str:
     return "\n".join(lines if candidates else [*lines, "  (no candidates yet)"])
 
 
-def contrast(kind: str, tape: Tape, place: int, label: str, other: Answer) -> str:
+def difference(kind: str, recording: Recording, index: int, label: str, other: Answer) -> str:
     """The history before a decision, with the live answer and one that differs."""
-    live = tape.answers()[place]
+    live = recording.answers()[index]
     words = _in_words(live, other), _in_words(other, live)
     if kind == "feature":
         words = live.reason, other if isinstance(other, str) else other.reason
-    return f"{history(tape.until(place))}\nlive: {words[0]}\n{label}: {words[1]}"
+    return f"{history(recording.until(index))}\nlive: {words[0]}\n{label}: {words[1]}"
 
 
 def choice(answer: Answer) -> str:

@@ -1,4 +1,4 @@
-"""Resumes the tapes in a new process, which has another hash seed and an erratic clock."""
+"""Replays recordings in a new process, with another hash seed and an erratic clock."""
 
 import datetime
 import os
@@ -15,22 +15,30 @@ from types import SimpleNamespace
 from typing import Any
 
 from hillclimb.errors import PluginError
-from hillclimb.testing.guards import CLOCKS
-from hillclimb.testing.playing import Answer, Tape, resumed
-from hillclimb.testing.subject import Subject
+from hillclimb.testing.plugin_under_test import PluginUnderTest
+from hillclimb.testing.recording import Answer, Recording, resumed
 
 _CANNOT_IMPORT = 3
-_MARK = "HILLCLIMB_CHECKING"
+_NESTED = "HILLCLIMB_CHECKING"
+_CLOCKS = [
+    clock + unit
+    for clock in ("time", "monotonic", "perf_counter", "process_time", "thread_time")
+    for unit in ("", "_ns")
+]
 
 
-def resumed_elsewhere(
-    subject: Subject, tapes: Sequence[Tape], hash_seed: int
+def replay_in_subprocess(
+    tested: PluginUnderTest,
+    recordings: Sequence[Recording],
+    *,
+    hash_seed: int = 1,
+    fake_clock: bool = True,
 ) -> list[dict[int, Answer]] | None:
-    """The answers for each tape; None if the plugin is a class that no other process can import."""
-    if _MARK in os.environ:  # a module that checks its class on import would never stop
+    """The answers for each recording; None if no other process can import the plugin."""
+    if _NESTED in os.environ:  # a module that checks its class on import would never stop
         return None
     try:
-        job = pickle.dumps((subject, tapes))
+        job = pickle.dumps((tested, recordings))
     except (pickle.PicklingError, AttributeError):
         return None
     if os.environ.get("PYTHONHASHSEED") == str(hash_seed):
@@ -39,14 +47,16 @@ def resumed_elsewhere(
     changed = {
         "PYTHONHASHSEED": str(hash_seed),
         "PYTHONPATH": paths,
-        "TZ": "ODD-13:37:23",
-        _MARK: "",
+        _NESTED: "",
     }
+    if fake_clock:
+        changed["TZ"] = "ODD-13:37:23"
+    program = f"from {__name__} import main; main({fake_clock})"
     with TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
         exchange.write_bytes(job)
         done = subprocess.run(
-            [sys.executable, "-P", "-c", f"from {__name__} import main; main()", exchange],
+            [sys.executable, "-P", "-c", program, exchange],
             env=os.environ | changed,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -56,22 +66,24 @@ def resumed_elsewhere(
         if done.returncode == _CANNOT_IMPORT:
             return None
         if done.returncode:
-            raise PluginError(f"{subject.id} ended a new process:\n{done.stderr[-2000:]}")
+            raise PluginError(f"{tested.id} ended a new process:\n{done.stderr[-2000:]}")
         answers: list[dict[int, Answer]] = pickle.loads(exchange.read_bytes())
         return answers
 
 
-def main() -> None:
+def main(fake_clock: bool) -> None:
     clock = _erratic_clock()
-    # Before the plugin is imported, for `from time import time`.
-    vars(time).update({n: (lambda: int(clock() * 1e9)) if "_ns" in n else clock for n in CLOCKS})
+    if fake_clock:  # before the plugin is imported, for `from time import time`
+        for name in _CLOCKS:
+            setattr(time, name, (lambda: int(clock() * 1e9)) if "_ns" in name else clock)
     exchange = Path(sys.argv[1])
     try:
-        subject, tapes = pickle.loads(exchange.read_bytes())
+        tested, recordings = pickle.loads(exchange.read_bytes())
     except (ImportError, AttributeError):
         sys.exit(_CANNOT_IMPORT)
-    _replace_datetime(subject.load(), clock)
-    answers = [resumed(subject, tape, (5, 2, 7)) for tape in reversed(tapes)]
+    if fake_clock:
+        _replace_datetime(tested.load(), clock)
+    answers = [resumed(tested, recording, (5, 2, 7)) for recording in reversed(recordings)]
     exchange.write_bytes(pickle.dumps(answers[::-1]))
 
 
@@ -82,17 +94,17 @@ def _erratic_clock() -> Callable[[], float]:
 
 
 def _replace_datetime(plugin: type, clock: Callable[[], float]) -> None:
-    """Only in the plugin's own modules: compiled libraries break on a stand-in."""
+    """Only in the plugin's own modules: compiled libraries break on a fake."""
 
     class Datetime(datetime.datetime):
         @classmethod
         def now(cls, tz: datetime.tzinfo | None = None) -> Any:
             return datetime.datetime.fromtimestamp(clock(), tz)
 
-    stand_ins = {
+    fakes = {
         id(datetime.datetime): Datetime,
         id(datetime): SimpleNamespace(**vars(datetime) | {"datetime": Datetime}),
     }
     for owner in plugin.__mro__:
         names = vars(sys.modules[owner.__module__])
-        names.update({k: stand_ins[id(v)] for k, v in names.items() if id(v) in stand_ins})
+        names.update({k: fakes[id(v)] for k, v in names.items() if id(v) in fakes})

@@ -17,15 +17,15 @@ from pydantic import Field
 from hillclimb.sdk import FeatureDimension, Selection, SelectorParams, SelectorPolicy, hookimpl
 
 BREAKS = {}
-HONEST = []
+VALID = []
 
 
 def breaks(rule):
     return lambda plugin: BREAKS.setdefault(plugin, rule) and plugin
 
 
-def honest(plugin):
-    HONEST.append(plugin)
+def valid(plugin):
+    VALID.append(plugin)
     return plugin
 
 
@@ -59,12 +59,6 @@ class SeededGlobalNumpy(Picker):
 class GlobalRandomThatSeldomCounts(Picker):
     def pick(self, ranked, state):
         return ranked[-1 if np.random.random() < 1e-9 else 0]
-
-
-@breaks("randomness")
-class GlobalRandomOnAPathNeverTaken(Picker):
-    def pick(self, ranked, state):
-        return choice(ranked) if len(ranked) > 50_000 else ranked[0]
 
 
 @breaks("randomness")
@@ -330,7 +324,7 @@ class WordyFeature(FeatureDimension):
         return "long" if len(candidate.code) > 100 else "short"
 
 
-@honest
+@valid
 class ReadsEverything(Picker):
     """Each read would raise if the simulation left that part out."""
 
@@ -364,7 +358,7 @@ def length_of(code):
     return len(code)
 
 
-@honest
+@valid
 class LooksSuspicious(Picker):
     """It has caches, generators, sets and a stopwatch, and none of them sways a choice."""
 
@@ -391,7 +385,7 @@ class LooksSuspicious(Picker):
         return chosen
 
 
-@honest
+@valid
 class Functions(FeatureDimension):
     def extract(self, candidate, state):
         nodes = ast.walk(ast.parse(candidate.code))

@@ -21,7 +21,7 @@ from hillclimb.testing.scenarios import Scenario
 
 
 @dataclass(frozen=True)
-class Subject:
+class PluginUnderTest:
     kind: str
     plugin: str | type  # an id, or a class
     params: Mapping[str, Any]
@@ -77,7 +77,7 @@ class Subject:
         return Probe
 
 
-def subject_for(plugin: str | type, params: Mapping[str, Any], kind: str | None) -> Subject:
+def find_plugin(plugin: str | type, params: Mapping[str, Any], kind: str | None) -> PluginUnderTest:
     if isinstance(plugin, str):
         registry.installed.cache_clear()
         kinds = [found.kind for found in listing.named(plugin, kind)]
@@ -90,7 +90,7 @@ def subject_for(plugin: str | type, params: Mapping[str, Any], kind: str | None)
         raise ConfigError(f"{plugin} is neither a selector nor a feature; only those are checked.")
     if len(checkable) > 1:
         raise ConfigError(f"{plugin} is both a selector and a feature. Say which, with --kind.")
-    return Subject(checkable[0], plugin, params)
+    return PluginUnderTest(checkable[0], plugin, params)
 
 
 def _planner(selector: Any, params: Mapping[str, Any], seed: int) -> StepPlanner:

@@ -1,4 +1,4 @@
-"""Simulated searches: played live onto a tape, and replayed from any point of it."""
+"""Simulated searches: played live onto a recording, and replayed from any point of it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
@@ -13,14 +13,14 @@ from hillclimb.history.events import Step
 from hillclimb.history.store import Store
 from hillclimb.search import Search
 from hillclimb.testing.fake_metrics import FakeMetricsRun
-from hillclimb.testing.guards import patience
+from hillclimb.testing.guards import cpu_time_limit
+from hillclimb.testing.plugin_under_test import PluginUnderTest
 from hillclimb.testing.scenarios import Scenario
-from hillclimb.testing.subject import Subject
 
 Answer = Step | str  # a text is the error that came instead
 
 
-class Tape(Store):
+class Recording(Store):
     """Keeps a search's events. Each ask and tell takes one second, whatever the clock says."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
@@ -40,28 +40,28 @@ class Tape(Store):
             super().append([event])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _tape, (self.scenario, self.seed, self.events)
+        return _recording, (self.scenario, self.seed, self.events)
 
-    def until(self, end: int) -> "Tape":
-        return _tape(self.scenario, self.seed, self.events[:end])
+    def until(self, end: int) -> "Recording":
+        return _recording(self.scenario, self.seed, self.events[:end])
 
     def answers(self) -> dict[int, Step]:
-        """The plugin's live decisions, by their place on the tape."""
+        """The plugin's live decisions, by their index on the recording."""
         asked = [(n, e.step) for n, e in enumerate(self.events) if isinstance(e, events.Asked)]
         return dict(asked[self.scenario.inherited :])
 
 
-def _tape(scenario: Scenario, seed: int, recorded: Sequence[events.AnyEvent]) -> Tape:
-    tape = Tape(scenario, seed)
-    tape.events = list(recorded)
-    Store.append(tape, recorded)
-    return tape
+def _recording(scenario: Scenario, seed: int, recorded: Sequence[events.AnyEvent]) -> Recording:
+    recording = Recording(scenario, seed)
+    recording.events = list(recorded)
+    Store.append(recording, recorded)
+    return recording
 
 
-def play(subject: Subject, tape: Tape) -> Iterator[Step]:
-    """Runs the tape's scenario, and pauses after each decision. Steps are told in any order."""
-    scenario, rng = tape.scenario, Random(tape.seed)
-    search = Search.on(tape, subject.start(scenario, tape.seed), scenario.limit)
+def play(tested: PluginUnderTest, recording: Recording) -> Iterator[Step]:
+    """Runs the scenario, and pauses after each decision. Steps are told in any order."""
+    scenario, rng = recording.scenario, Random(recording.seed)
+    search = Search.on(recording, tested.start(scenario, recording.seed), scenario.limit)
     if scenario.baseline:
         search.add(**scenario.outcome(rng, 0))
     out: list[Step] = []
@@ -69,12 +69,12 @@ def play(subject: Subject, tape: Tape) -> Iterator[Step]:
         if number <= scenario.inherited:
             parent = rng.choice(search.journal.scored_candidates()).candidate_id
             step = Step(f"c{number:03d}", "improve", "Another selector chose it.", parent)
-            tape.append([events.Asked(step, 0)])
+            recording.append([events.Asked(step, 0)])
         else:
-            with patience():
+            with cpu_time_limit():
                 started = thread_time()
                 asked = search.ask()
-                tape.costs.append(thread_time() - started)
+                recording.costs.append(thread_time() - started)
             if asked is None:
                 return
             yield (step := asked)
@@ -84,50 +84,54 @@ def play(subject: Subject, tape: Tape) -> Iterator[Step]:
             search.tell(step, **scenario.outcome(rng, number), cost_usd=0.01)
 
 
-def replay(subject: Subject, tape: Tape, places: Sequence[int]) -> dict[int, Answer]:
-    """What a new instance answers at these places, when it is started just before the first.
+def replay(
+    tested: PluginUnderTest, recording: Recording, indexes: Sequence[int]
+) -> dict[int, Answer]:
+    """What a new instance answers at these indexes, when it is started just before the first.
 
-    The history stays the tape's whatever it answers, so that every answer can be compared.
+    The history stays the recording's whatever it answers, so that every answer can be compared.
     """
     answers: dict[int, Answer] = {}
-    store = tape.until(places[0])
-    place = places[0]
+    store = recording.until(indexes[0])
+    index = indexes[0]
     try:
-        planner = subject.start(tape.scenario, tape.seed)
+        planner = tested.start(recording.scenario, recording.seed)
         planner.attach(store)
-        for place in range(places[0], places[-1] + 1):
-            event = tape.events[place]
+        for index in range(indexes[0], indexes[-1] + 1):
+            event = recording.events[index]
             if isinstance(event, events.Asked):
-                with patience():
-                    answers[place] = planner.decide(event.step.candidate_id)
+                with cpu_time_limit():
+                    answers[index] = planner.decide(event.step.candidate_id)
             store.append([event])
             if isinstance(event, events.Told):
                 planner.announce(store.run.journal.get(event.candidate_id))
     except HillclimbError as error:
-        answers[min(later for later in places if later >= place)] = str(error)
+        answers[min(later for later in indexes if later >= index)] = str(error)
     return answers
 
 
-def resumed(subject: Subject, tape: Tape, strides: Sequence[int]) -> dict[int, Answer]:
+def resumed(
+    tested: PluginUnderTest, recording: Recording, strides: Sequence[int]
+) -> dict[int, Answer]:
     """Every decision again, by a search that is stopped and reopened every few steps.
 
     The last stretch comes first, so that whatever a class or a module remembers is of no use.
     """
-    places = list(tape.answers())
+    indexes = list(recording.answers())
     stretches, start = [], 0
     for stride in cycle(strides):
-        if start >= len(places):
+        if start >= len(indexes):
             break
         end = start + stride * (1 + start // 20)  # opening costs more as the history grows
-        stretches.append(places[start:end])
+        stretches.append(indexes[start:end])
         start = end
     answers: dict[int, Answer] = {}
     for stretch in reversed(stretches):
-        answers |= replay(subject, tape, stretch)
+        answers |= replay(tested, recording, stretch)
     return answers
 
 
-def flipped(tape: Tape) -> Tape:
+def flipped(recording: Recording) -> Recording:
     """The same history, with every score negated and the other direction."""
 
     def negated(event: events.AnyEvent) -> events.AnyEvent:
@@ -137,5 +141,5 @@ def flipped(tape: Tape) -> Tape:
             return replace(event, outcome=outcome)
         return event
 
-    scenario = replace(tape.scenario, higher_is_better=not tape.scenario.higher_is_better)
-    return _tape(scenario, tape.seed, [negated(event) for event in tape.events])
+    scenario = replace(recording.scenario, higher_is_better=not recording.scenario.higher_is_better)
+    return _recording(scenario, recording.seed, [negated(event) for event in recording.events])
