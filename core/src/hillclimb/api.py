@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ def climb(
             name = next(iter(keys), "baseline")
             raise ConfigError(f"{name} goes with a function. A folder has it in problem.yaml.")
         else:
-            loaded = load_problem(problem)
+            loaded = load_problem(problem, settings.problem)
             folder = Path(run_dir or launch.new_run_dir(loaded.name))
         return _finish(launch.Plan(loaded, settings, folder, selector).start(), progress)
 
@@ -82,12 +83,15 @@ def resume(
 ) -> Result:
     """Goes on with a run of `climb` or of the command line. A budget is the new total."""
     selector = keywords["selector"] if isinstance(keywords.get("selector"), type) else None
-    given = _given(config, keywords)
+    given = partial(_given, config, keywords)
     return _finish(launch.resume(Path(run_dir), given, selector=selector), progress)
 
 
-def _given(config: Location | None, keywords: Mapping[str, Any]) -> Document:
-    return settings_from(None if config is None else Path(config), keyword_settings(keywords))
+def _given(
+    config: Location | None, keywords: Mapping[str, Any], stored: Mapping[str, Any] | None = None
+) -> Document:
+    path = None if config is None else Path(config)
+    return settings_from(path, keyword_settings(keywords), stored)
 
 
 def _finish(runner: Runner, show_progress: bool) -> Result:

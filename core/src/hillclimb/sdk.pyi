@@ -44,6 +44,7 @@ from hillclimb.problem.folder import load_problem as load_problem
 from hillclimb.problem.formats import ProblemFormat as ProblemFormat
 from hillclimb.problem.result import Measurement as Measurement
 from hillclimb.problem.solution import read_start as read_start
+from hillclimb.problem.spec import ProblemSpec as ProblemSpec
 from hillclimb.redaction import could_be_secret as could_be_secret
 from hillclimb.registry import installed_ids as installed_ids
 from hillclimb.runner.launch import Plan as Plan

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import resources
 from pathlib import Path
 from statistics import median
 from tempfile import gettempdir
@@ -122,7 +123,8 @@ class Verifier:
             "{result}": result,
             "{tests}": str(folder / TESTS),
         }
-        argv = [re.sub(r"\{\w+\}", lambda m: values.get(m[0], m[0]), word) for word in command]
+        words = (re.sub(r"\{package:(\w+)\}", _package_folder, word) for word in command)
+        argv = [re.sub(r"\{\w+\}", lambda m: values.get(m[0], m[0]), word) for word in words]
         hidden = sorted({*problem.private, *problem.holdout_inputs} - set(shown))
         access = Access((), shown, tuple(hidden), problem.spec.allow_internet_during_solution)
         seconds = seconds or self._workspace.config.limits.verifier_time
@@ -179,6 +181,11 @@ def _environment(workspace: Workspace) -> dict[str, str]:
             workspace.problem.spec.verifier_params, default=str
         ),
     }
+
+
+def _package_folder(placeholder: re.Match[str]) -> str:
+    """For a plugin's own scripts, which lie elsewhere on each machine."""
+    return str(resources.files(placeholder[1]))
 
 
 def _failure(who: str, finished: ProcessResult) -> Measurement:

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +18,7 @@ from hillclimb.errors import ConfigError
 
 if TYPE_CHECKING:
     from hillclimb.problem.folder import Problem
+    from hillclimb.settings.config import Config
     from hillclimb.settings.document import Document
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -33,7 +34,7 @@ FLAGS = {
     "seed": ("seed", "N", "Fixes every random choice."),
 }
 # Looked for in the problem's folder, and then in the current one.
-_PROBLEM_PATHS = ("problem.baseline", "problem.requirements", "problem.data_dir")
+_PROBLEM_PATHS = ("baseline", "requirements", "data_dir")
 
 log = logging.getLogger("hillclimb")
 
@@ -67,28 +68,53 @@ def search_options(command: Command) -> Command:
     return command
 
 
-def given_settings(options: dict[str, Any], problem: Problem | None = None) -> Document:
-    """The config file, ours or another tool's, then the flags, then each `--set`."""
-    from hillclimb.problem.formats import format_of, settings_from
-    from hillclimb.settings.document import Document, canonical
+def problem_and_config(source: str, options: dict[str, Any]) -> tuple[Problem, Config]:
+    """The settings come first, as they may say which files of a folder make the problem."""
+    from hillclimb.problem.folder import folder_of, load_problem
+    from hillclimb.settings.config import Config
+
+    config = Config.resolve(given_settings(options, folder_of(source)))
+    problem = load_problem(source, config.problem)
+    reader = None if options["config"] else problem.format
+    if reader and (unread := reader.config_file(problem.folder)):
+        log.warning("To apply the settings in %s, give it with --config.", unread)
+    return problem, config
+
+
+def given_settings(
+    options: dict[str, Any], folder: Path | None = None, stored: Mapping[str, Any] | None = None
+) -> Document:
+    """The config file, ours or another tool's, then the flags, then each `--set`.
+
+    `folder` is the problem's, and `stored` has the settings of a run that is being resumed.
+    """
+    from hillclimb.problem.formats import settings_from
+    from hillclimb.settings.document import Document
 
     document = Document()
     for flag, (key, _, _) in FLAGS.items():
         if options.get(flag) is not None:
             document |= Document.of(key, options[flag], f"--{flag}")
     for key, value in map(parse_assignment, options["assignments"]):
-        if problem and canonical(key) in _PROBLEM_PATHS and isinstance(value, str):
+        if folder and isinstance(value, str) and _names_a_path(key):
             here = Path(value).expanduser()
-            if os.path.exists(here) and not (problem.folder / value).exists():  # noqa: PTH110
+            if os.path.exists(here) and not (folder / value).exists():  # noqa: PTH110
                 value = str(here.resolve())
         document |= Document.of(key, value, "--set")
     path = options["config"]
-    if problem and path and not path.exists() and (problem.folder / path).is_file():
-        raise ConfigError(f"There is no {path} here. Did you mean {problem.folder / path}?")
-    reader = problem and not path and format_of(problem.folder)
-    if problem and reader and (unread := reader.config_file(problem.folder)):
-        log.warning("To apply the settings in %s, give it with --config.", unread)
-    return settings_from(path, document)
+    if folder and path and not path.exists() and (folder / path).is_file():
+        raise ConfigError(f"There is no {path} here. Did you mean {folder / path}?")
+    return settings_from(path, document, stored)
+
+
+def _names_a_path(key: str) -> bool:
+    from hillclimb.problem.formats import installed_formats
+    from hillclimb.settings.document import canonical
+
+    section, _, name = canonical(key).partition(".")
+    return section == "problem" and (
+        name in _PROBLEM_PATHS or any(name in reader.file_keys for reader in installed_formats())
+    )
 
 
 def parse_assignment(assignment: str, flag: str = "--set") -> tuple[str, Any]:

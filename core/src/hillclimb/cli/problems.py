@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from hillclimb.cli.options import config_options, given_settings, json_option, print_json
+from hillclimb.cli.options import config_options, json_option, print_json, problem_and_config
 from hillclimb.errors import ConfigError
 from hillclimb.views.text import number, one_line, printable
 
@@ -44,14 +44,10 @@ def verify(
     """Score SOLUTION on PROBLEM; by default, its baseline."""
     from hillclimb.attempt.verifier import Verifier
     from hillclimb.attempt.workspace import Workspace
-    from hillclimb.problem.folder import load_problem
     from hillclimb.problem.packages import MissingPackage
     from hillclimb.problem.result import Measurement
-    from hillclimb.settings.config import Config
 
-    loaded = load_problem(problem)
-    config = Config.resolve(given_settings(options, loaded))
-    loaded = loaded.overridden(config.problem)
+    loaded, config = problem_and_config(problem, options)
     if holdout and not loaded.spec.holdout:
         raise ConfigError(f"{loaded.name} has no hidden split. Drop --holdout.")
     files = loaded.solution_at(solution) if solution else loaded.baseline_files

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hillclimb.cli.options import given_settings, print_json, search_options
+from hillclimb.cli.options import given_settings, print_json, problem_and_config, search_options
 from hillclimb.errors import BaselineError, ConfigError, HillclimbError
 from hillclimb.views.text import budget_words, printable, short_path
 
@@ -29,12 +30,9 @@ def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> No
     The first budget to run out ends the search. With none it makes 100 attempts, or 20 with an
     agent that costs money.
     """
-    from hillclimb.problem.folder import load_problem
     from hillclimb.runner.launch import Plan, new_run_dir
-    from hillclimb.settings.config import Config
 
-    loaded = load_problem(problem)
-    config = Config.resolve(given_settings(options, loaded))
+    loaded, config = problem_and_config(problem, options)
     plan = Plan(loaded, config, run_dir or new_run_dir(loaded.name))
     runner = plan.start([options["config"].resolve()] if options["config"] else [])
     _search(runner, as_json)
@@ -64,10 +62,8 @@ def resume(
         options |= {"as_json": as_json, "accept_changes": accept_changes, "problem": problem}
         group.resume(options)
     else:
-        _search(
-            launch.resume(run, given_settings(options), problem, accept_changes=accept_changes),
-            as_json,
-        )
+        given = partial(given_settings, options, None)
+        _search(launch.resume(run, given, problem, accept_changes=accept_changes), as_json)
 
 
 def _search(runner: Runner, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from hillclimb import registry
 from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.history.files import Files
-from hillclimb.problem.formats import format_of, installed_formats
+from hillclimb.problem.formats import ProblemFormat, format_of, installed_formats
 from hillclimb.problem.installed import InstalledProblem, installed_problem
 from hillclimb.problem.loader import Loader
 from hillclimb.problem.original import in_our_words
@@ -44,6 +44,7 @@ class Problem:
     written: Document = field(default_factory=Document)  # the keys, as the folder gives them
     overrides: Mapping[str, Any] = field(default_factory=dict)
     installed: InstalledProblem | None = None  # if it was named by its id
+    format: ProblemFormat | None = None  # if the folder is another tool's
 
     @property
     def name(self) -> str:
@@ -72,9 +73,20 @@ class Problem:
         """With these keys, the setting `problem`, in place of the folder's."""
         if keys == self.overrides:
             return self
-        origins: dict[KeyPath, str] = {(canonical(key),): "The setting `problem`" for key in keys}
-        problem = _load(self.folder, self.written | Document(dict(keys), origins), self.hidden)
-        return replace(problem, written=self.written, overrides=keys, installed=self.installed)
+        problem = _with_overrides(self.folder, self.format or self.written, keys)
+        return replace(problem, installed=self.installed)
+
+    def check_same_scoring(self, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+        """Refuses a change of the setting `problem` after which scores would not compare."""
+        if self.format:
+            before, now = (self.format.scoring_keys(self.folder, keys) for keys in (before, now))
+        keys = (key for key in {**before, **now} if canonical(key) not in _LEAVE_SCORES_ALONE)
+        if changed := [f"problem.{key}" for key in keys if before.get(key) != now.get(key)]:
+            raise ConfigError(
+                f"{', '.join(changed)} cannot change within a run: new scores would not compare "
+                f"with the old. Start a new run from this one's best, with --set "
+                f"problem.baseline=PATH."
+            )
 
     def paths(self) -> list[Path]:
         """All that scoring reads: the folder, and what its keys and links name outside it."""
@@ -119,37 +131,49 @@ class Problem:
         return files
 
 
-def load_problem(source: str | os.PathLike[str]) -> Problem:
-    """From a folder, or by the name of an installed problem."""
-    source = os.fspath(source)
+def load_problem(
+    source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> Problem:
+    """From a folder, or by the name of an installed problem, with the setting `problem`."""
+    source, overrides = os.fspath(source), overrides or {}
     path = Path(source).expanduser().resolve()
-    if problem := _read_folder(path.parent if path.name == "problem.yaml" else path):
+    if problem := _read_folder(path.parent if path.name == "problem.yaml" else path, overrides):
         return problem
     if registry.find("problem", source):
         installed = installed_problem(source)
-        if problem := _read_folder(path := installed.folder):
+        if problem := _read_folder(path := installed.folder, overrides):
             return replace(problem, installed=installed)
     raise _not_a_problem(source, path)
 
 
-def _read_folder(folder: Path) -> Problem | None:
-    hidden = (folder / ".env",)
+def folder_of(source: str) -> Path:
+    """Where a problem would be found, without reading it."""
+    path = Path(source).expanduser().resolve()
+    if not path.exists() and registry.find("problem", source):
+        return installed_problem(source).folder
+    return path.parent if path.name == "problem.yaml" else path
+
+
+def _read_folder(folder: Path, overrides: Mapping[str, Any]) -> Problem | None:
     if (folder / "problem.yaml").is_file():
-        return _load(folder, in_our_words(read_document(folder / "problem.yaml"), folder), hidden)
-    if reader := format_of(folder):
-        keys = reader.problem_keys(folder, Document())
-        return _load(folder, keys, (*hidden, *reader.secret_files(folder)))
-    return None
+        written = in_our_words(read_document(folder / "problem.yaml"), folder)
+        return _with_overrides(folder, written, overrides)
+    reader = format_of(folder, overrides)
+    return reader and _with_overrides(folder, reader, overrides)
 
 
-def check_same_scoring(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
-    """Refuses a change of the setting `problem` after which scores would not compare."""
-    keys = (key for key in {**before, **now} if canonical(key) not in _LEAVE_SCORES_ALONE)
-    if changed := [f"problem.{key}" for key in keys if before.get(key) != now.get(key)]:
-        raise ConfigError(
-            f"{', '.join(changed)} cannot change within a run: new scores would not compare with "
-            f"the old. Start a new run from this one's best, with --set problem.baseline=PATH."
-        )
+def _with_overrides(
+    folder: Path, source: Document | ProblemFormat, overrides: Mapping[str, Any]
+) -> Problem:
+    """`source` is the folder's problem.yaml, or the format that stands in for it."""
+    origins: dict[KeyPath, str] = {(canonical(key),): "The setting `problem`" for key in overrides}
+    given, hidden, reader = Document(dict(overrides), origins), [folder / ".env"], None
+    if isinstance(source, ProblemFormat):
+        reader, source = source, source.problem_keys(folder, given)
+        hidden += reader.secret_files(folder)
+        given = Document({k: v for k, v in overrides.items() if k not in reader.file_keys}, origins)
+    problem = _load(folder, source | given, tuple(hidden))
+    return replace(problem, written=source, overrides=overrides, format=reader)
 
 
 def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem:
@@ -188,7 +212,10 @@ def _not_a_problem(source: str, path: Path) -> ConfigError:
     if path.is_dir():
         return ConfigError(
             f"{path} is not a problem: it has no {', nor '.join(markers)}. "
-            f"`hillclimb init DIR` makes a folder to start from."
+            f"`hillclimb init DIR` makes a folder to start from. Another tool's folder needs the "
+            f"plugin that reads its format (installed: "
+            f"{', '.join(registry.installed_ids('format')) or 'none'}); `pip install .` in "
+            f"hillclimb's checkout brings those that come with it."
         )
     names = registry.installed_ids("problem")
     return ConfigError(

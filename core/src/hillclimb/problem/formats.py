@@ -1,9 +1,9 @@
 """Readers of other tools' problem folders and settings files."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError
@@ -13,9 +13,15 @@ log = logging.getLogger("hillclimb")
 
 
 class ProblemFormat:
-    """The base class for the entry-point group `hillclimb.formats`."""
+    """The base class for the entry-point group `hillclimb.formats`.
 
-    marker: ClassVar[str] = ""  # for error messages, as in "OpenEvolve's evaluator.py"
+    Wherever a method takes `overrides`, that is the user's setting `problem`.
+    """
+
+    marker: ClassVar[str] = ""  # for error messages, as in "SomeTool's task.toml"
+    # Keys that the format adds to the setting `problem`, each of which names a file. A folder is
+    # in this format whenever one of them is given.
+    file_keys: ClassVar[tuple[str, ...]] = ()
 
     def recognizes(self, folder: Path) -> bool:
         """Whether this folder, which has no problem.yaml, is in this format."""
@@ -25,12 +31,21 @@ class ProblemFormat:
         """What the folder's problem.yaml would say. `overrides` is then applied on top."""
         raise NotImplementedError(f"{type(self).__name__} must define problem_keys")
 
+    def scoring_keys(self, folder: Path, overrides: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What of `overrides` decides a score, and so cannot change when a run is resumed."""
+        return overrides
+
     def secret_files(self, folder: Path) -> list[Path]:
         """Files in the folder that no agent or candidate may read."""
         return []
 
-    def settings(self, file: Document, path: Path, flags: Document) -> Document | None:
-        """A `--config` file as hillclimb's settings, or None if it is not in this format."""
+    def settings(
+        self, file: Document, path: Path, flags: Document, stored: Mapping[str, Any]
+    ) -> Document | None:
+        """A `--config` file and the flags as hillclimb's settings; None for another format's file.
+
+        `stored` has the settings of the run that is being resumed, and is empty for a new run.
+        """
         return None
 
     def config_file(self, folder: Path) -> Path | None:
@@ -46,17 +61,23 @@ def installed_formats() -> Iterator[ProblemFormat]:
             log.warning("%s", error)
 
 
-def format_of(folder: Path) -> ProblemFormat | None:
+def format_of(folder: Path, overrides: Mapping[str, Any]) -> ProblemFormat | None:
     """None for a folder with a problem.yaml, and for one that no format recognizes."""
     if not folder.is_dir() or (folder / "problem.yaml").is_file():
         return None
-    return next((reader for reader in installed_formats() if reader.recognizes(folder)), None)
+    readers = list(installed_formats())
+    named = [reader for reader in readers if overrides.keys() & reader.file_keys]
+    return next(iter(named or (reader for reader in readers if reader.recognizes(folder))), None)
 
 
-def settings_from(config: Path | None, flags: Document) -> Document:
+def settings_from(
+    config: Path | None, flags: Document, stored: Mapping[str, Any] | None = None
+) -> Document:
     """A settings file, ours or another tool's, with the flags or keywords on top."""
     if config is None:
         return flags
-    file = read_document(config)
-    translations = (reader.settings(file, config, flags) for reader in installed_formats())
-    return next((found for found in translations if found is not None), file) | flags
+    file = read_document(config, allow_repeats=True)
+    for reader in installed_formats():
+        if (settings := reader.settings(file, config, flags, stored or {})) is not None:
+            return settings
+    return read_document(config) | flags

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
+from typing import Any
 
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import ProblemRecord
@@ -35,7 +36,9 @@ def record_of(problem: Problem, run_dir: Path, settings_files: Collection[Path])
     )
 
 
-def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None) -> Problem:
+def recorded_problem(
+    record: ProblemRecord, run_dir: Path, moved_to: str | None, overrides: Mapping[str, Any]
+) -> Problem:
     """The run's problem, wherever it is now."""
     places = [Path(record.source), run_dir / (record.relative_source or "")]
     found = next((str(place) for place in places if place.is_absolute() and place.is_dir()), None)
@@ -44,7 +47,7 @@ def recorded_problem(record: ProblemRecord, run_dir: Path, moved_to: str | None)
         raise ConfigError(
             f"This run's problem is no longer at {record.source}. Say where it is with --problem."
         )
-    return load_problem(source)
+    return load_problem(source, overrides)
 
 
 def refuse_changes(record: ProblemRecord, problem: Problem) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from hillclimb.attempt.executor import Executor, Local
 from hillclimb.attempt.jobs import WorkerContext
@@ -12,7 +13,7 @@ from hillclimb.errors import ConfigError
 from hillclimb.history.events import FORMAT, BudgetTotals, Configured, Started
 from hillclimb.history.layout import JOURNAL, RunFolder, holds_runs
 from hillclimb.history.store import Writer
-from hillclimb.problem.folder import Problem, check_same_scoring
+from hillclimb.problem.folder import Problem
 from hillclimb.problem.record import record_of, recorded_problem, refuse_changes
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
@@ -67,7 +68,7 @@ class Plan:
         return self.on(Writer(path, [started, configured]))
 
     def on(self, store: Writer) -> Runner:
-        check_same_scoring(
+        self.context.problem.check_same_scoring(
             store.run.config.get("problem", {}), self.planner.config.stored()["problem"]
         )
         search = Search.on(store, self.planner, self.limit)
@@ -76,12 +77,13 @@ class Plan:
 
 def resume(
     run_dir: Path,
-    given: Document,
+    given: Callable[[Mapping[str, Any]], Document],
     problem_moved_to: str | None = None,
     selector: type[SelectorPolicy] | None = None,
     *,
     accept_changes: bool = False,
 ) -> Runner:
+    """`given` takes the run's stored settings, and returns those that the user gives now."""
     store = Writer(run_dir)
     try:
         if store.run.problem is None:
@@ -89,12 +91,11 @@ def resume(
                 f"{run_dir} was made through ask and tell, and has no problem to run. "
                 f"Go on with Search.open."
             )
-        config = Config.resolve(given, store.run.config)
-        problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to)
+        config = Config.resolve(given(store.run.config), store.run.config)
+        overrides = store.run.config.get("problem", {})
+        problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to, overrides)
         if not accept_changes:
-            refuse_changes(
-                store.run.problem, problem.overridden(store.run.config.get("problem", {}))
-            )
+            refuse_changes(store.run.problem, problem)
         return Plan(problem, config, run_dir, selector).on(store)
     except BaseException:
         store.close()

@@ -66,7 +66,8 @@ for _kind, _pattern in {
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(node.value))
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, *, allow_repeats: bool = False) -> Document:
+    """With `allow_repeats`, a key that is given twice has its last value."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -74,19 +75,21 @@ def read_document(path: Path) -> Document:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise ConfigError(f"{path} is over {MAX_BYTES:,} bytes. Keep data in files of its own.")
-    data, origins = parse(content, str(path))
+    data, origins = parse(content, str(path), allow_repeats=allow_repeats)
     if not isinstance(data, dict | None):
         raise ConfigError(f"{path} must hold settings, one `key: value` a line.")
     return Document(data or {}, {(): str(path)} | origins)
 
 
-def parse(content: str | bytes, source: str) -> tuple[Any, dict[KeyPath, str]]:
+def parse(
+    content: str | bytes, source: str, *, allow_repeats: bool = False
+) -> tuple[Any, dict[KeyPath, str]]:
     try:
         loader = _Loader(content)
         node = loader.get_single_node()
         if node is None:
             return None, {}
-        origins = _origins(node, source)
+        origins = _origins(node, source, allow_repeats)
         return loader.construct_document(node), origins
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -102,7 +105,7 @@ def parse(content: str | bytes, source: str) -> tuple[Any, dict[KeyPath, str]]:
         raise ConfigError(f"{source} has a value that cannot be read: {error}.") from None
 
 
-def _origins(root: yaml.Node, source: str) -> dict[KeyPath, str]:
+def _origins(root: yaml.Node, source: str, allow_repeats: bool) -> dict[KeyPath, str]:
     origins: dict[KeyPath, str] = {}
     nodes: list[tuple[KeyPath, yaml.Node]] = [((), root)]
     for path, node in nodes:  # grows while it is walked
@@ -114,7 +117,7 @@ def _origins(root: yaml.Node, source: str) -> dict[KeyPath, str]:
             for key, value in node.value:
                 inner = (*path, canonical(key.value))
                 place = f"{source}:{key.start_mark.line + 1}"
-                if inner in origins:
+                if inner in origins and not allow_repeats:
                     raise ConfigError(
                         f"{place}: {key.value} is already given at {origins[inner]}. Keep one."
                     )

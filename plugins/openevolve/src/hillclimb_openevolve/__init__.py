@@ -3,7 +3,9 @@
 `folder` yields the keys of a problem.yaml, `config` yields settings, and `runtime` is the verifier.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hillclimb.sdk import Document, ProblemFormat
 
@@ -25,8 +27,11 @@ class OpenEvolve(ProblemFormat):
     def secret_files(self, folder: Path) -> list[Path]:
         return key_files(folder)
 
-    def settings(self, file: Document, path: Path, flags: Document) -> Document | None:
-        return settings_of(file, path, flags)
+    def settings(
+        self, file: Document, path: Path, flags: Document, stored: Mapping[str, Any]
+    ) -> Document | None:
+        settings = settings_of(file, path, flags)
+        return settings and settings | flags
 
     def config_file(self, folder: Path) -> Path | None:
         return min(folder.glob("config*.y*ml"), default=None)

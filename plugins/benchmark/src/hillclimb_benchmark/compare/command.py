@@ -47,7 +47,9 @@ def run_comparison(
     loaded = load_problem(problem)
     folder = (folder or new_run_dir(f"compare-{loaded.name}")).resolve()
     earlier = Comparison.at(folder)
-    config = Config.resolve(given_settings(options, loaded), earlier.config if earlier else None)
+    config = Config.resolve(
+        given_settings(options, loaded.folder), earlier.config if earlier else None
+    )
     plan = ComparisonPlan(loaded, config, folder, selectors, seeds)
     runs = len(selectors) * seeds
     click.echo(
