@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from math import inf
 from pathlib import PurePosixPath
 
-from hillclimb.history.files import Files
-from hillclimb.problem.blocks import editable_spans, has_blocks
+from hillclimb.history.files import Files, StoredFiles, changed_paths
+from hillclimb.problem.blocks import editable_spans, is_marked
 
 BLOCK_CONTEXT = 40  # lines on each side of a marked block whose file does not fit
+MOST_LISTED = 100  # files
+
+_PATH = r"[\w./@+-]*\w"
 
 
 @dataclass
@@ -34,7 +39,7 @@ class Listing:
         """Whether the file has marked blocks, and there was room for one with its surroundings."""
         lines = text.split("\n")
         added = False
-        for span in editable_spans(text) if has_blocks({path: text}) else ():
+        for span in editable_spans(text) if is_marked(text) else ():
             start, stop = max(0, span.start - BLOCK_CONTEXT), span.stop + BLOCK_CONTEXT
             title = f"A part of `{path}`, from line {start + 1}:"
             added |= self.add(title, path, "\n".join(lines[start:stop]))
@@ -42,21 +47,30 @@ class Listing:
 
 
 def by_importance(files: Files, mentions: str = "") -> list[str]:
-    """Files with marked blocks, then those that a text mentions, then the smallest."""
+    """The first of: files with marked blocks, those that a text mentions, and the smallest.
 
-    def rank(path: str) -> tuple[bool, bool, int, str]:
-        text = files[path]
-        return not has_blocks({path: text}), path.split("/")[-1] not in mentions, len(text), path
+    A file that is mentioned by its whole path comes before one mentioned by name, and earlier
+    mentions count for more, so a verifier says which files matter most by listing them in order.
+    """
+    stored = StoredFiles.of(files)
+    sizes, marked = stored.each(len), stored.each(is_marked)
+    words = dict.fromkeys(word.removeprefix("./") for word in re.findall(_PATH, mentions))
+    places = {word: place for place, word in enumerate(words)}
+    file_names = {word.rpartition("/")[2] for word in words}
 
-    return sorted(files, key=rank)
+    def rank(path: str) -> tuple[bool, float, bool, int, str]:
+        is_named = path.rpartition("/")[2] in file_names
+        return not marked[path], places.get(path, inf), not is_named, sizes[path], path
+
+    return nsmallest(MOST_LISTED, sizes, key=rank)
 
 
 def differing(files: Files, others: Files) -> Files:
-    return {path: text for path, text in files.items() if others.get(path) != text}
+    return {path: files[path] for path in changed_paths(others, files) if path in files}
 
 
 def is_shown(text: str, prompt: str) -> bool:
-    return f"\n{_plain(text)}\n```" in prompt
+    return len(text) < 2 * len(prompt) and f"\n{_plain(text)}\n```" in prompt
 
 
 def names(paths: Iterable[str], size: int) -> str:

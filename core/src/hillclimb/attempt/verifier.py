@@ -15,12 +15,12 @@ from statistics import median
 from tempfile import gettempdir
 from typing import Literal
 
-from hillclimb.attempt.workspace import Workspace, remove, remove_special_files
+from hillclimb.attempt.workspace import Workspace, remove
 from hillclimb.errors import Cancelled
 from hillclimb.history.files import Files
 from hillclimb.problem.packages import Packages
 from hillclimb.problem.result import Measurement, read_result
-from hillclimb.problem.solution import LINKS, read_regular_file
+from hillclimb.problem.solution import read_regular_file
 from hillclimb.redaction import SECRET_NAME
 from hillclimb.sandbox import Access, ProcessResult, allowed_environment
 
@@ -83,7 +83,9 @@ class Verifier:
             ran = self._run(problem.run, folder, env, spec.time_limit_s, shown)
             if ran.exit_code or ran.exceeded:
                 return _failure("The solution", ran)
-            self._restore(folder, files)
+            # The scorer sees what the solution wrote, but nothing that it forged or redirected.
+            self._workspace.restore(folder)
+            remove(folder / RESULT)
         command = [*problem.score, *(["--holdout"] if split == "holdout" else [])]
         seconds = None if problem.run else spec.time_limit_s
         scored = self._run(command, folder, env, seconds, (*shown, *problem.private))
@@ -130,16 +132,6 @@ class Verifier:
         seconds = seconds or self._workspace.config.limits.verifier_time
         return self._workspace.run(argv, folder, env, seconds, access)
 
-    def _restore(self, folder: Path, files: Files) -> None:
-        """The scorer sees what the solution wrote, but nothing that it forged or redirected."""
-        remove_special_files(folder)
-        for path in map(Path, (RESULT, *LINKS, *files)):
-            for ancestor in reversed(path.parents):
-                if not (folder / ancestor).is_dir():
-                    remove(folder / ancestor)
-            remove(folder / path)
-        self._workspace.populate(folder, files)
-
     def _outputs(self, folder: Path) -> dict[str, bytes]:
         most = MAX_OUTPUT_FILE_MB << 20
         names = (Path(name).name for name in self._problem.spec.output_artifacts)
@@ -161,6 +153,11 @@ class Verifier:
             yield
         finally:
             os.close(descriptor)
+
+
+def verifier_for(workspace: Workspace) -> Verifier:
+    reader = workspace.problem.format
+    return (reader and reader.verifier(workspace)) or Verifier(workspace)
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:

@@ -1,26 +1,25 @@
 """Where a problem's programs run on this machine: their folders, and what they may touch."""
 
-import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from threading import Event
 
+from hillclimb.attempt.folder_pool import FolderPool
+from hillclimb.attempt.working_folder import WorkingFolder
+from hillclimb.attempt.working_folder import remove as remove
 from hillclimb.errors import ConfigError, HillclimbError
-from hillclimb.history.files import Files, write_files
+from hillclimb.history.files import Files
 from hillclimb.problem.environment import interpreter_for
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.installed import installed_problems
-from hillclimb.problem.solution import LINKS
 from hillclimb.redaction import Redactor
 from hillclimb.sandbox import (
     Access,
     Limits,
     ProcessResult,
-    discard_folder,
     find_sandbox,
     run_process,
 )
@@ -47,25 +46,41 @@ class Workspace:
         self.cancel = Event()
         self.redact = Redactor()
         self._scratch = scratch.resolve()
-        self._serial = count()
-        self._readable = (*_own_paths(problem), *self.interpreter.folders)
-        self._hidden = (self._scratch, *hidden, *problem.hidden, *_copies_of_private(problem))
+        self._pool = FolderPool(problem, self._scratch)
+        others = problem.format.readable_files(problem.folder) if problem.format else ()
+        self._readable = (*_own_paths(problem), *self.interpreter.folders, *others)
+        self._hidden = (self._pool.root, *hidden, *problem.hidden, *_copies_of_private(problem))
 
     @contextmanager
     def folder(self, files: Files) -> Iterator[Path]:
-        """A working folder with these files and the links to the problem, removed afterwards."""
-        folder = self._scratch / f"{os.getpid()}-{next(self._serial)}"
-        folder.mkdir(parents=True)
-        try:
-            self.populate(folder, files)
+        """A working folder with these files and the problem's, and nothing from an earlier use."""
+        with self._pool.lend(files) as folder:
+            folder.fill(files)
+            yield folder.path
+
+    @contextmanager
+    def built_folder(self, files: Files) -> Iterator[WorkingFolder]:
+        """The same, but it `is_built` if it still has what was kept for these very files."""
+        with self._pool.lend(files) as folder:
+            if folder.is_built and folder.files == files:
+                folder.repair()
+            if not (folder.is_built and folder.files == files):
+                folder.fill(files)
             yield folder
-        finally:
-            remove(folder)
 
     def populate(self, folder: Path, files: Files) -> None:
-        write_files(folder, files)
-        for name, target in zip(LINKS, (self.problem.folder, self.problem.data_dir), strict=True):
-            (folder / name).symlink_to(target)
+        """Fills a folder that is not ours to remove."""
+        WorkingFolder(folder, self.problem).fill(files)
+
+    def restore(self, folder: Path) -> None:
+        """Puts back what a working folder began with. Of the rest, only plain files stay."""
+        self._pool.lent[folder].repair(keep=lambda path: True)
+
+    def solution_in(self, folder: Path, start: Files) -> Files:
+        """What an agent has left in a folder. Raises SolutionError if it is too large."""
+        ours = self._pool.lent.get(folder) if self.problem.solution_is_folder else None
+        max_mb = self.config.limits.solution_mb
+        return self.problem.solution_in(folder, start, max_mb, ours.touched() if ours else None)
 
     def run(
         self,
@@ -100,36 +115,15 @@ class Workspace:
         """A full disk stops the search: it is no candidate's fault. Call it after cleaning up."""
         ran_out = "No space left on device" in output or "Disk quota exceeded" in output
         needed = self.config.limits.file_mb << 20 if ran_out else FULL_DISK_BYTES
-        if shutil.disk_usage(self._scratch).free < needed:
+        if shutil.disk_usage(self._pool.root).free < needed:
             raise HillclimbError(
-                f"No space is left on the disk of {self._scratch}. Free some, then resume."
+                f"No space is left on the disk of {self._pool.root}. Free some, then resume."
             )
 
     def portable(self, output: str, folder: Path) -> str:
         """Without secrets, and without paths that differ from one run to the next."""
         output = output.replace(f"{folder}/", "").replace(str(folder), ".")
         return self.redact(output.replace(f"{self.problem.folder}/", "problem/"))
-
-
-def remove(path: Path) -> None:
-    """Whatever is there, even if untrusted code has taken its permissions away."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-    else:
-        discard_folder(path)
-
-
-def remove_special_files(folder: Path) -> None:
-    """Leaves only plain files and folders, all of them usable: no links, and no pipes."""
-    folders = [folder]
-    for current in folders:  # grows while it is walked
-        with suppress(OSError):
-            current.chmod(0o700)
-            for entry in list(os.scandir(current)):
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(Path(entry))
-                elif not entry.is_file(follow_symlinks=False):
-                    Path(entry).unlink()
 
 
 def _own_paths(problem: Problem) -> list[Path]:

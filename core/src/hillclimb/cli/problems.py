@@ -42,7 +42,7 @@ def verify(
     problem: str, solution: Path | None, holdout: bool, as_json: bool, **options: Any
 ) -> None:
     """Score SOLUTION on PROBLEM; by default, its baseline."""
-    from hillclimb.attempt.verifier import Verifier
+    from hillclimb.attempt.verifier import verifier_for
     from hillclimb.attempt.workspace import Workspace
     from hillclimb.problem.packages import MissingPackage
     from hillclimb.problem.result import Measurement
@@ -62,7 +62,7 @@ def verify(
                 sandbox_optional=loaded.sandbox_optional and not solution,
             )
             try:
-                result = Verifier(workspace).measure(
+                result = verifier_for(workspace).measure(
                     files, split="holdout" if holdout else "validation"
                 )
             except MissingPackage as error:

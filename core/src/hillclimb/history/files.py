@@ -3,12 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hillclimb.history.events import File
 
 # Path to text. Bytes that are not UTF-8 appear as `surrogateescape` leaves them.
 Files = Mapping[str, str]
+
+MANY_FILES = 20  # a solution with more is handled as its changes from the baseline
+REMOVED = ""  # in place of a hash
+
+T = TypeVar("T")
 
 
 def as_event(text: str) -> File:
@@ -39,38 +44,119 @@ def as_text(files: Files) -> str:
     """A solution as one text: its only file, or all of them, each under its path."""
     if len(files) == 1:
         return next(iter(files.values()))
+    return under_paths(files)
+
+
+def under_paths(files: Files) -> str:
     return "\n".join(f"==> {path} <==\n{text}" for path, text in sorted(files.items()))
 
 
-def write_files(folder: Path, files: Files) -> None:
-    """Byte for byte as they were read. A script, by its first line, is made executable."""
+def changed_paths(before: Files, after: Files) -> list[str]:
+    """The paths that were added, changed or removed. It reads no text that has a hash."""
+    if isinstance(before, StoredFiles) and isinstance(after, StoredFiles):
+        before, after = before.hashes, after.hashes
+    changed = [path for path, value in after.items() if before.get(path) != value]
+    return sorted([*changed, *(before.keys() - after.keys())])
+
+
+def write_files(folder: Path, files: Files, modes: Mapping[str, int] | None = None) -> None:
+    """Byte for byte as they were read. A script that is not in `modes` is made executable."""
     for parent in {name.rpartition("/")[0] for name in files}:
         (folder / parent).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         path = folder / name
         path.write_bytes(text.encode("utf-8", "surrogateescape"))
-        if text.startswith("#!"):
+        if modes and name in modes:
+            path.chmod(modes[name] & 0o777)
+        elif text.startswith("#!"):
             path.chmod(0o755)
 
 
 class StoredFiles(Files):
-    __slots__ = ("_read", "hashes")
+    """Files known by their hashes, so that the work on a solution follows the size of its edit."""
 
-    def __init__(self, hashes: Mapping[str, str], read: Callable[[str], str]) -> None:
-        self.hashes = hashes
+    __slots__ = ("_base", "_own", "_read", "_results")
+
+    def __init__(
+        self,
+        hashes: Mapping[str, str],
+        read: Callable[[str], str],
+        base: "StoredFiles | None" = None,
+    ) -> None:
+        """`read` gives the text of a hash. With a `base`, the hashes are the changes from it."""
+        self._own = hashes
         self._read = read
+        self._base = base
+        self._results: dict[Callable[[str], Any], dict[str, Any]] | None = None
+
+    @classmethod
+    def of(cls, files: Files) -> "StoredFiles":
+        if isinstance(files, StoredFiles):
+            return files
+        hashes = {path: as_event(text).hash for path, text in files.items()}
+        return cls(hashes, {hashes[path]: text for path, text in files.items()}.__getitem__)
+
+    def edited(self, texts: Mapping[str, str | None]) -> "StoredFiles":
+        """A copy with these texts in place. None removes a file."""
+        base = self if self._base is None and len(self._own) > MANY_FILES else self._base
+        own = {} if base is self else dict(self._own)
+        new: dict[str, str] = {}
+        for path, text in texts.items():
+            if text is not None:
+                own[path] = as_event(text).hash
+                new[own[path]] = text
+            elif base is not None and path in base:
+                own[path] = REMOVED
+            else:
+                own.pop(path, None)
+        read = self._read
+        return StoredFiles(own, lambda digest: new[digest] if digest in new else read(digest), base)
+
+    @property
+    def hashes(self) -> Mapping[str, str]:
+        """The hash of each file, by its path."""
+        if self._base is None:
+            return self._own
+        merged = {**self._base.hashes, **self._own}
+        for path, digest in self._own.items():
+            if digest == REMOVED:
+                del merged[path]
+        return merged
+
+    def each(self, function: Callable[[str], T]) -> Mapping[str, T]:
+        """The function of each text, by path. A baseline's results are computed once."""
+        if self._base is not None:
+            results = {
+                p: value for p, value in self._base.each(function).items() if p not in self._own
+            }
+            return results | {path: function(self[path]) for path in self._own if path in self}
+        self._results = self._results or {}
+        if function not in self._results:
+            self._results[function] = {path: function(text) for path, text in self.items()}
+        return self._results[function]
 
     def __getitem__(self, path: str) -> str:
-        return self._read(self.hashes[path])
+        if self._base is not None and path not in self._own:
+            return self._base[path]
+        if (digest := self._own[path]) == REMOVED:
+            raise KeyError(path)
+        return self._read(digest)
 
     def __contains__(self, path: object) -> bool:
-        return path in self.hashes
+        if isinstance(path, str) and path in self._own:
+            return self._own[path] != REMOVED
+        return self._base is not None and path in self._base
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.hashes)
 
     def __len__(self) -> int:
         return len(self.hashes)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, StoredFiles):
+            return self.hashes == other.hashes
+        return isinstance(other, Mapping) and len(self) == len(other) and super().__eq__(other)
 
     def __repr__(self) -> str:
         return f"<files {', '.join(self)}>"

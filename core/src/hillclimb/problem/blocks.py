@@ -3,7 +3,7 @@
 import re
 from itertools import zip_longest
 
-from hillclimb.history.files import Files
+from hillclimb.history.files import Files, StoredFiles, changed_paths
 
 _MARKER = re.compile(r"(?:^\W*|# )EVOLVE-BLOCK-(START|END)\b")
 
@@ -14,17 +14,21 @@ def editable_spans(text: str) -> list[range]:
     return _marked_spans(lines) or [range(len(lines))]
 
 
+def is_marked(text: str) -> bool:
+    return "EVOLVE-BLOCK-START" in text and bool(_marked_spans(text.split("\n")))
+
+
 def has_blocks(files: Files) -> bool:
-    return any(
-        "EVOLVE-BLOCK-START" in text and _marked_spans(text.split("\n")) for text in files.values()
-    )
+    if isinstance(files, StoredFiles):
+        return any(files.each(is_marked).values())
+    return any(map(is_marked, files.values()))
 
 
 def edit_outside_blocks(baseline: Files, files: Files) -> str | None:
     """What a solution changed outside the baseline's marked blocks, if anything."""
     if not has_blocks(baseline):
         return None
-    for path in sorted({*baseline, *files}):
+    for path in changed_paths(baseline, files):
         pairs = zip_longest(_fixed_lines(baseline.get(path, "")), _fixed_lines(files.get(path, "")))
         for expected, found in pairs:
             if expected != found:

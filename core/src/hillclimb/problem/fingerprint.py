@@ -4,9 +4,10 @@ import re
 from hashlib import sha256
 from pathlib import PurePosixPath
 
-from hillclimb.history.files import Files, as_event, hash_of
+from hillclimb.history.files import MANY_FILES, Files, StoredFiles, changed_paths, hash_of
 
-MOST_REMEMBERED = 20_000  # files
+# In characters. A longer file would take longer to split into tokens than many take to score.
+MOST_TOKENIZED = 100_000
 
 # Languages in which white space between tokens means nothing, Python's indentation apart.
 _FREE_FORM = {".py", ".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".rs", ".go", ".java"}
@@ -22,27 +23,31 @@ _TOKEN = re.compile(
 )
 _BRACKETS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 
-# By path and hash. Most files of a folder are those of its parent.
-_remembered: dict[tuple[str, str], str] = {}
+
+def fingerprint(files: Files, baseline: Files | None = None) -> str:
+    """Equal for solutions that differ only in white space that cannot matter.
+
+    Of a baseline with many files, only those that the solution changed are read.
+    """
+    if baseline is None or len(baseline) <= MANY_FILES:
+        return hash_of({path: _digest(files, path) for path in files})
+    paths = changed_paths(StoredFiles.of(baseline), StoredFiles.of(files))
+    digests = {path: _digest(files, path) for path in paths}
+    changes = {path: new for path, new in digests.items() if new != _digest(baseline, path)}
+    return hash_of({"": "the baseline", **changes})
 
 
-def fingerprint(files: Files) -> str:
-    """Equal for solutions that differ only in white space that cannot matter."""
-    return hash_of({path: _digest(path, text) for path, text in files.items()})
-
-
-def _digest(path: str, text: str) -> str:
-    key = path, as_event(text).hash
-    if (digest := _remembered.get(key)) is None:
-        if len(_remembered) >= MOST_REMEMBERED:
-            _remembered.clear()
-        digest = _remembered[key] = sha256(ascii(_essence(path, text)).encode()).hexdigest()
-    return digest
+def _digest(files: Files, path: str) -> str:
+    if path not in files:
+        return ""
+    text = files[path].removeprefix("\ufeff")
+    text = (text.replace("\r\n", "\n") if "\r" in text else text).rstrip()
+    essence = text if len(text) > MOST_TOKENIZED else ascii(_essence(path, text))
+    return sha256(essence.encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def _essence(path: str, text: str) -> list[str | int]:
     suffix = PurePosixPath(path).suffix
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip()
     if suffix not in _FREE_FORM:
         return [line.rstrip() for line in text.split("\n")]
     tokens = _TOKEN.findall("\n" + text)

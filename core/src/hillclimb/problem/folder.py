@@ -13,7 +13,8 @@ from hillclimb.problem.formats import ProblemFormat, format_of, installed_format
 from hillclimb.problem.installed import InstalledProblem, installed_problem
 from hillclimb.problem.loader import Loader
 from hillclimb.problem.original import in_our_words
-from hillclimb.problem.solution import SolutionError, read_solution
+from hillclimb.problem.project import Project
+from hillclimb.problem.solution import LINKS, MAX_BASELINE_MB, SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document, KeyPath, canonical, read_document
 from hillclimb.settings.model import validate
@@ -45,6 +46,7 @@ class Problem:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     installed: InstalledProblem | None = None  # if it was named by its id
     format: ProblemFormat | None = None  # if the folder is another tool's
+    project: Project | None = None  # if the solution is the editable files of a whole folder
 
     @property
     def name(self) -> str:
@@ -58,6 +60,11 @@ class Problem:
     def baseline_score(self) -> float | None:
         """A baseline that is only a number."""
         return self.spec.baseline if isinstance(self.spec.baseline, float) else None
+
+    @property
+    def links(self) -> dict[str, Path]:
+        """What lies beside the solution in a working folder. A project has its own layout."""
+        return {} if self.project else dict(zip(LINKS, (self.folder, self.data_dir), strict=True))
 
     def keeps_secret(self, path: Path) -> bool:
         """Whether the path leads into a private or holdout one."""
@@ -114,20 +121,46 @@ class Problem:
             holdout_inputs=tuple(map(moved, self.holdout_inputs)),
             run=command(self.run),
             score=command(self.score),
+            project=self.project and Project(moved(self.project.folder), self.spec.edit),
             tests_dir=self.tests_dir and moved(self.tests_dir),
             requirements=self.requirements and moved(self.requirements),
         )
 
+    def solution_in(
+        self,
+        folder: Path,
+        start: Files,
+        max_mb: int = MAX_BASELINE_MB,
+        touched: Mapping[str, bool] | None = None,
+    ) -> Files:
+        """From a working folder that began with the files `start`. Raises SolutionError."""
+        path = folder / self.solution
+        if path.parent.resolve() != path.parent:  # a link could lead to a private file
+            return {}
+        return read_solution(
+            path,
+            self.solution,
+            is_folder=self.solution_is_folder,
+            inherited=start,
+            max_mb=max_mb,
+            touched=touched,
+            may_hold=self.project.may_hold if self.project else None,
+        )
+
     def solution_at(self, path: Path) -> Files:
         """A user's solution: its file or folder, or a folder that holds it, as `best` writes."""
-        path = path / self.solution if (path / self.solution).exists() else path
+        path = (path / self.solution if (path / self.solution).exists() else path).resolve()
         try:
-            files = read_solution(path.resolve(), self.solution, is_folder=self.solution_is_folder)
+            if self.project:
+                files = self.solution_in(path, self.baseline_files) if path.is_dir() else {}
+            else:
+                files = read_solution(path, self.solution, is_folder=self.solution_is_folder)
         except SolutionError as error:
             raise ConfigError(str(error)) from None
         if not files:
             kind = "folder" if self.solution_is_folder else "file"
-            raise ConfigError(f"{path} is not a solution: give a {kind} like {self.solution}.")
+            like = self.project.folder if self.project else self.solution
+            raise ConfigError(f"{path} is not a solution: give a {kind} like {like}.")
         return files
 
 
@@ -159,7 +192,7 @@ def _read_folder(folder: Path, overrides: Mapping[str, Any]) -> Problem | None:
         written = in_our_words(read_document(folder / "problem.yaml"), folder)
         return _with_overrides(folder, written, overrides)
     reader = format_of(folder, overrides)
-    return reader and _with_overrides(folder, reader, overrides)
+    return _with_overrides(folder, reader, overrides) if reader else None
 
 
 def _with_overrides(
@@ -198,6 +231,7 @@ def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem
         requirements=load.path("requirements", requirements, "file") if requirements else None,
         sample_outputs=load.sample_outputs(),
         hidden=hidden,
+        project=load.project,
         written=document,
     )
 

@@ -3,11 +3,15 @@
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError
 from hillclimb.settings.document import Document, read_document
+
+if TYPE_CHECKING:
+    from hillclimb.attempt.verifier import Verifier
+    from hillclimb.attempt.workspace import Workspace
 
 log = logging.getLogger("hillclimb")
 
@@ -38,6 +42,14 @@ class ProblemFormat:
     def secret_files(self, folder: Path) -> list[Path]:
         """Files in the folder that no agent or candidate may read."""
         return []
+
+    def readable_files(self, folder: Path) -> list[Path]:
+        """Files and folders elsewhere on this machine that the problem's programs need."""
+        return []
+
+    def verifier(self, workspace: "Workspace") -> "Verifier | None":
+        """A subclass's instance, for a format that scores in a way of its own."""
+        return None
 
     def settings(
         self, file: Document, path: Path, flags: Document, stored: Mapping[str, Any]

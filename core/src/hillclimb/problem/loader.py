@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.history.files import Files, stays_inside
+from hillclimb.problem.project import Project
 from hillclimb.problem.scripts import command_for
-from hillclimb.problem.solution import LINKS, SolutionError, read_solution, read_start
+from hillclimb.problem.solution import LINKS, WHOLE_FOLDER, SolutionError, read_solution, read_start
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document
 
@@ -32,6 +33,8 @@ class Loader:
     @cached_property
     def solution(self) -> str:
         solution = PurePosixPath(self.spec.solution).as_posix()
+        if solution == WHOLE_FOLDER and isinstance(self.spec.baseline, str):
+            return solution
         if not stays_inside(solution) or solution.split("/")[0] in LINKS:
             raise self._error(
                 "solution", "must be a relative path, like kernel.c or src/, not problem or data."
@@ -55,6 +58,12 @@ class Loader:
         paths = {name: self.path("baseline_files", path, "file") for name, path in named.items()}
         return paths if self.spec.baseline is None else {}
 
+    @cached_property
+    def project(self) -> Project | None:
+        if self.solution != WHOLE_FOLDER:
+            return None
+        return Project(self.path("baseline", str(self.spec.baseline), "folder"), self.spec.edit)
+
     def baseline(self) -> Files:
         if not isinstance(self.spec.baseline, str):
             return {}
@@ -69,7 +78,10 @@ class Loader:
             if (self.folder / name).resolve().is_relative_to(path):
                 raise self._error("baseline", f"holds {name}, which agents must not see. Move it.")
         try:
-            files = read_solution(path, self.solution, is_folder=is_folder)
+            if self.project:
+                files = self.project.baseline
+            else:
+                files = read_solution(path, self.solution, is_folder=is_folder)
         except SolutionError as error:
             raise self._error("baseline", f"cannot be used: {error}") from None
         if not files:
@@ -148,6 +160,8 @@ class Loader:
         return os.path.isfile(self.folder / word)  # noqa: PTH113 (Path raises for too long a word)
 
     def _is_of_the_solution(self, word: str) -> bool:
+        if self.solution == WHOLE_FOLDER:
+            return os.path.lexists(self.folder / str(self.spec.baseline) / word)
         return PurePosixPath(word).is_relative_to(self.solution)
 
     def text(self, key: str, named: str | None) -> str:

@@ -2,14 +2,15 @@
 
 import os
 import stat
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from hillclimb.history.files import Files, wellformed
+from hillclimb.history.files import MANY_FILES, Files, StoredFiles, wellformed
 
 LINKS = ("problem", "data")  # beside the solution, in every working folder
-MAX_FILES = 5000
-DEFAULT_MAX_MB = 16
+WHOLE_FOLDER = "."  # the solution of a project, which is the working folder itself
+MAX_FILES = 100_000
+MAX_BASELINE_MB = 1024
 
 # In the syntax of .gitignore, which a solution's own may add to.
 _NEVER = [".git", ".venv/", "__pycache__/", ".*_cache/", "node_modules/", ".DS_Store", ".env"]
@@ -28,29 +29,52 @@ def read_solution(
     name: str,
     *,
     is_folder: bool,
-    inherited: Container[str] | None = None,
-    max_mb: int = DEFAULT_MAX_MB,
+    inherited: Files | None = None,
+    max_mb: int = MAX_BASELINE_MB,
+    touched: Mapping[str, bool] | None = None,
+    may_hold: Callable[[str], bool] | None = None,
 ) -> Files:
     """The files at `path`, keyed as if it were called `name`. Links are never followed.
 
-    Compiled files are build products, and so, given the `inherited` paths, is any new binary file.
-    They are left out unless the folder's .gitignore takes them back, as with `!table.bin`.
+    They may be `max_mb` larger than the `inherited` files. If it is known which keys were `touched`
+    since those were written, and whether a plain file is there now, no others are read.
+
+    Compiled files are build products, and so, given `inherited`, is any new binary file. They are
+    left out unless the folder's .gitignore takes them back, as with `!table.bin`.
     """
-    found = _folder_files(path, name, inherited or ()) if is_folder else iter([(name, path, True)])
-    files: dict[str, str] = {}
+    start = StoredFiles.of(inherited or {})
+    prefix = "" if name == WHOLE_FOLDER else f"{name}/"
+    if is_folder:
+        rules = _IgnoreRules(path, name)
+        if touched is None:
+            found = (prefix + relative for relative in rules.walk())
+            touched = dict.fromkeys(start, False) | dict.fromkeys(found, True)
+    else:
+        touched = dict.fromkeys(start, False) | {name: True}
+    texts: dict[str, str | None] = {}
     room = max_mb << 20
-    for key, file, is_wanted in found:
-        content = read_regular_file(file, room + 1)
-        if content is None:
-            continue
-        is_new_binary = inherited is not None and b"\0" in content[:8192]
-        if not is_wanted and (is_new_binary or content.startswith(_COMPILED)):
+    for key, is_file in sorted(touched.items()):
+        file = path / key.removeprefix(prefix) if is_folder else path
+        is_kept: bool | None = True
+        if key in start:
+            room += len(start[key])
+        elif is_folder:
+            is_inside = is_file and key.startswith(prefix) and (not may_hold or may_hold(key))
+            is_kept = is_inside and rules.keeps(key.removeprefix(prefix))
+        content = read_regular_file(file, room + 1) if is_file and is_kept is not False else None
+        if content is None or (
+            is_kept is None and _is_built(content, is_new=inherited is not None)
+        ):
+            if key in start:
+                texts[key] = None
             continue
         room -= len(content)
-        if room < 0 or len(files) == MAX_FILES:
-            raise SolutionError(f"{name} is over the limit of {max_mb} MB or {MAX_FILES} files.")
-        files[wellformed(key)] = content.decode("utf-8", "surrogateescape")
-    return files
+        if room < 0 or len(texts) == MAX_FILES:
+            raise SolutionError(f"{name} is over the limit of {max_mb} MB or {MAX_FILES:,} files.")
+        texts[wellformed(key)] = content.decode("utf-8", "surrogateescape")
+    if len(start) > MANY_FILES:
+        texts = {key: text for key, text in texts.items() if text != start.get(key)}
+    return start.edited(texts)
 
 
 def read_regular_file(path: Path, most: int) -> bytes | None:
@@ -72,28 +96,41 @@ def read_start(path: Path) -> str:
     return (read_regular_file(path.resolve(), 1 << 20) or b"").decode("utf-8-sig", "replace")
 
 
-def _folder_files(
-    root: Path, name: str, inherited: Container[str]
-) -> Iterator[tuple[str, Path, bool]]:
-    """Each file's key, its path, and whether it is to be kept whatever it holds."""
-    from pathspec import GitIgnoreSpec  # most solutions are one file
+def _is_built(content: bytes, *, is_new: bool) -> bool:
+    return content.startswith(_COMPILED) or (is_new and b"\0" in content[:8192])
 
-    if root.is_symlink():
-        return
-    own = (read_regular_file(root / ".gitignore", 1 << 20) or b"").decode("utf-8-sig", "replace")
-    never = GitIgnoreSpec.from_lines(_NEVER)
-    try:
-        ignored = GitIgnoreSpec.from_lines([*_BUILD_PRODUCTS, *own.splitlines()])
-    except ValueError as error:
-        raise SolutionError(f"{name}/.gitignore cannot be read: {error}") from None
-    for parent, folders, names in os.walk(root):
-        inside = Path(parent).relative_to(root)
-        folders[:] = sorted(f for f in folders if not never.match_file(f"{inside / f}/"))
-        for relative in (inside / file for file in sorted(names)):
-            key = f"{name}/{relative}"
-            if key in inherited:
-                yield key, root / relative, True
-            elif not never.match_file(relative):
-                is_ignored = ignored.check_file(relative).include  # None if no pattern has a say
-                if not is_ignored:
-                    yield key, root / relative, is_ignored is False
+
+class _IgnoreRules:
+    """Which files of a folder belong to the solution."""
+
+    def __init__(self, root: Path, name: str) -> None:
+        from pathspec import GitIgnoreSpec  # most solutions are one file
+
+        self._root = root
+        own = None if root.is_symlink() else read_regular_file(root / ".gitignore", 1 << 20)
+        lines = (own or b"").decode("utf-8-sig", "replace").splitlines()
+        self._never = GitIgnoreSpec.from_lines(_NEVER)
+        try:
+            self._ignored = GitIgnoreSpec.from_lines([*_BUILD_PRODUCTS, *lines])
+        except ValueError as error:
+            raise SolutionError(f"{name}/.gitignore cannot be read: {error}") from None
+
+    def keeps(self, relative: str) -> bool | None:
+        """None if no pattern has a say."""
+        if self._never.match_file(relative):
+            return False
+        is_ignored = self._ignored.check_file(relative).include
+        return None if is_ignored is None else not is_ignored
+
+    def walk(self) -> Iterator[str]:
+        if self._root.is_symlink():
+            return
+        for parent, folders, names in os.walk(self._root):
+            inside = f"{parent}/".removeprefix(f"{self._root}/")
+            if inside and "pyvenv.cfg" in names:  # a virtual environment
+                folders.clear()
+                continue
+            folders[:] = (
+                name for name in folders if not self._never.match_file(f"{inside}{name}/")
+            )
+            yield from (inside + name for name in names)

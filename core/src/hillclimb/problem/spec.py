@@ -44,8 +44,12 @@ class ProblemSpec(Settings):
     """The task as text, which comes before the description's file."""
     contract: str | None = None
     """The file that says what a solution must provide; by default `contract.md`, if it is there."""
+    draft: str = ""
+    """What a draft is asked to do, in place of writing a new solution."""
     solution: str = "solution.py"
-    """The file that is improved or, with a slash at its end, the folder."""
+    """The file that is improved or, with a slash at its end, the folder; `./` for a project."""
+    edit: Words = Field(default_factory=list)
+    """In a project, the files that may change, as patterns like those of .gitignore."""
     baseline: Annotated[float | str | None, Field(union_mode="left_to_right")] = None
     """The file or folder to start from, or only a score to beat."""
     baseline_files: dict[str, str] = Field(default_factory=dict)
@@ -92,6 +96,8 @@ class ProblemSpec(Settings):
         for key in ("run", "private", "holdout_inputs"):
             if getattr(self, key) and not self.score:
                 raise ValueError(f"`{key}` belongs to the two-step form, so add `score`")
+        if self.edit and self.solution not in (".", "./"):
+            raise ValueError("`edit` belongs to a project, so write `solution: ./`")
         if self.holdout_inputs and not self.holdout:
             raise ValueError("`holdout_inputs` needs `holdout: true`")
         return self
