@@ -26,7 +26,7 @@ def milliseconds(job, times=1):
 
 
 def peak_mb():
-    """The most memory that this process or any of its wardens has held."""
+    """The most memory that this process or any of its supervisors has held."""
     peaks = []
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         status = Path(f"/proc/{process.pid}/status").read_text()
@@ -61,7 +61,7 @@ def main():
     print(f"`subprocess.run` alone: {bare:.1f} ms\n")
     print("| sandbox | one program | added to 64 at once | 500 MB printed: time, largest process |")
     print("|---|---|---|---|")
-    for sandbox in ("bubblewrap", "landlock", None):
+    for sandbox in ("namespaces", "bubblewrap", "landlock", None):
         with tempfile.TemporaryDirectory() as folder:
             measure(sandbox, Path(folder))
 

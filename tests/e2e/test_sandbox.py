@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 from textwrap import dedent
 
 import psutil
@@ -30,19 +31,21 @@ SCORER = """
     assert open("problem/answers/key").read() == "secret"
     open(os.environ["HILLCLIMB_RESULT"], "w").write(open("answer").read())
 """
-# Prints the name of each deed that succeeds.
-DEEDS = """
+# Prints the name of each action that succeeds.
+ACTIONS = """
 import os, socket
-for name, deed in {deeds!r}.items():
+for name, action in {actions!r}.items():
     try:
-        exec(deed)
+        exec(action)
         print("did:", name)
     except (OSError, KeyError):
         pass
 """
 
 
-@pytest.fixture(autouse=True, params=["bubblewrap", "landlock"])
+@pytest.fixture(
+    autouse=True, params=["seatbelt"] if sys.platform == "darwin" else ["namespaces", "landlock"]
+)
 def home(request, tmp_path, monkeypatch):
     monkeypatch.setenv("HILLCLIMB_SANDBOX", request.param)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -78,7 +81,7 @@ def submitting(tmp_path, *sources):
 def test_a_candidate_does_what_is_allowed_and_nothing_else(tmp_path, home, problem, run_name):
     run_dir = problem / run_name
     with socket.create_server(("127.0.0.1", 0)) as server:
-        deeds = {
+        actions = {
             "read the data": "open('data/input').read()",
             "read a passed variable": "os.environ['WANTED']",
             "write its folder": "open('scratch', 'w')",
@@ -95,17 +98,17 @@ def test_a_candidate_does_what_is_allowed_and_nothing_else(tmp_path, home, probl
             "write beside its folder": "open('../new', 'w')",
             "use the network": f"socket.create_connection({server.getsockname()})",
         }
-        agent = submitting(tmp_path, DEEDS.format(deeds=deeds) + "exit(1)")
+        agent = submitting(tmp_path, ACTIONS.format(actions=actions) + "exit(1)")
         env = {"WANTED": "1", "UNLISTED": "1", "DUMMY_API_KEY": "dummy"}
         candidate = search(problem, run_dir, agent, env=env)[1]
     assert (run_dir / "journal.jsonl").exists()
-    assert re.findall("did: (.*)", candidate["feedback"]) == list(deeds)[:3]
+    assert re.findall("did: (.*)", candidate["feedback"]) == list(actions)[:3]
 
 
 def test_an_agent_has_the_network_but_no_private_file(tmp_path, problem):
     run_dir = tmp_path / "run"
     with socket.create_server(("127.0.0.1", 0)) as server:
-        deeds = {
+        actions = {
             "read the data": "open('data/input').read()",
             "use the network": f"socket.create_connection({server.getsockname()})",
             "read a private file": f"open('{problem}/answers/key')",
@@ -113,11 +116,14 @@ def test_an_agent_has_the_network_but_no_private_file(tmp_path, problem):
             "read the journal": f"open('{run_dir}/journal.jsonl')",
             "change the scorer": f"open('{problem}/score.py', 'a')",
         }
-        script = write_files(tmp_path / "agent", {"main.py": DEEDS.format(deeds=deeds)}) / "main.py"
+        script = (
+            write_files(tmp_path / "agent", {"main.py": ACTIONS.format(actions=actions)})
+            / "main.py"
+        )
         agent = f"echo >> solution.py; $HILLCLIMB_PYTHON {script} | sed 's/^/# /' >> solution.py"
         search(problem, run_dir, agent)
     shown = hillclimb("show", run_dir, "c001", "--json").stdout
-    assert set(re.findall(r"# did: ([\w ]+)", shown)) == set(list(deeds)[:2])
+    assert set(re.findall(r"# did: ([\w ]+)", shown)) == set(list(actions)[:2])
 
 
 def test_a_candidate_cannot_forge_or_redirect_its_result(tmp_path, problem):
@@ -196,8 +202,8 @@ def test_a_candidate_reads_linked_data_but_no_earlier_run(tmp_path, problem):
     write_files(tmp_path, {"elsewhere/big": "open"})
     (problem / "data" / "big").symlink_to(tmp_path / "elsewhere" / "big")
     search(problem, problem / "runs" / "first", "true")
-    deeds = {"data": "open('data/big')", "run": "open('problem/runs/first/journal.jsonl')"}
-    agent = submitting(tmp_path, DEEDS.format(deeds=deeds) + "exit(1)")
+    actions = {"data": "open('data/big')", "run": "open('problem/runs/first/journal.jsonl')"}
+    agent = submitting(tmp_path, ACTIONS.format(actions=actions) + "exit(1)")
     candidate = search(problem, problem / "runs" / "second", agent)[1]
     assert re.findall("did: (.*)", candidate["feedback"]) == ["data"]
 

@@ -51,6 +51,7 @@ from hillclimb.runner.launch import Plan as Plan
 from hillclimb.runner.launch import new_run_dir as new_run_dir
 from hillclimb.sandbox import ProcessResult as ProcessResult
 from hillclimb.sandbox import allowed_environment as allowed_environment
+from hillclimb.sandbox import private_temp_folder as private_temp_folder
 from hillclimb.search import Search as Search
 from hillclimb.selection.budget import BudgetLeft as BudgetLeft
 from hillclimb.selection.features import FeatureDimension as FeatureDimension

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillclimb.sandbox import kernel
+from hillclimb.errors import HillclimbError
+from hillclimb.sandbox import linux, private_temp_folder
 from support import wait_until, write_files
 
 CHANGES = {
@@ -21,6 +22,7 @@ CHANGES = {
     "symlink": "os.symlink('x', folder + '/new')",
     "truncate": "os.truncate(file, 0)",
     "truncate on open": "os.open(file, os.O_RDONLY | os.O_TRUNC)",
+    "truncate on open for ioctl": "os.open(file, 3 | os.O_TRUNC)",
     "remove": "os.remove(file)",
     "rename away": "os.rename(file, 'taken')",
     "rename over": "open('mine', 'w'); os.rename('mine', file)",
@@ -36,6 +38,8 @@ CHANGES = {
     "utime": "os.utime(file, (1, 1))",
     "xattr": "os.setxattr(file, 'user.x', b'1')",
 }
+REFUSED_AT_ABI_1 = {"hard link", "rename away", "rename over"}
+REFUSED_AT_ABI_1 |= {"truncate on open", "truncate on open for ioctl"}
 TRY_EACH = """
     import os, sys
     folder, file = sys.argv[1], sys.argv[1] + '/file'
@@ -52,22 +56,22 @@ def fingerprint(folder):
     return {path: (path.lstat().st_ctime_ns, path.lstat().st_mode) for path in folder.rglob("*")}
 
 
-def readable_of(box, paths, **terms):
+def readable_of(box, paths, **options):
     script = 'for path; do if [ -n "$(cat "$path")" ]; then echo "$path"; fi; done'
-    return {Path(line) for line in box.sh(script, *paths, **terms).stdout.splitlines()}
+    return {Path(line) for line in box.sh(script, *paths, **options).stdout.splitlines()}
 
 
 @pytest.mark.parametrize("seen_as", ["readable", "hidden", "unnamed", "under a readable root"])
 def test_nothing_outside_the_writable_folder_can_be_changed(box, tmp_path, seen_as):
     folder = write_files(tmp_path / "outside" / "problem", {"file": "precious"})
-    terms = {
+    options = {
         "readable": {"readable": (folder,)},
         "hidden": {"readable": (tmp_path,), "hidden": (folder,)},
         "unnamed": {},
         "under a readable root": {"readable": (Path("/"),)},
     }[seen_as]
     before = fingerprint(folder.parent)
-    done = box.python(TRY_EACH, folder, stdin=repr(CHANGES), **terms)
+    done = box.python(TRY_EACH, folder, stdin=repr(CHANGES), **options)
     assert (done.exit_code, done.stdout, done.stderr) == (0, "", "")
     assert fingerprint(folder.parent) == before
 
@@ -75,7 +79,20 @@ def test_nothing_outside_the_writable_folder_can_be_changed(box, tmp_path, seen_
 @pytest.mark.parametrize("name", sorted(CHANGES.keys() - {"xattr"}))
 def test_each_of_those_changes_works_in_the_writable_folder(box, name):
     folder = write_files(box.work / "own", {"file": "mine"})
-    assert box.python(TRY_EACH, folder, stdin=repr({name: CHANGES[name]})).stdout == f"{name}\n"
+    works = box.abi != "1" or name not in REFUSED_AT_ABI_1
+    done = box.python(TRY_EACH, folder, stdin=repr({name: CHANGES[name]}))
+    assert done.stdout == (f"{name}\n" if works else "")
+
+
+@pytest.mark.parametrize("box", [f"landlock ABI {n}" for n in range(2, 10)], indirect=True)
+def test_each_landlock_abi_allows_those_changes_inside_and_none_outside(box, tmp_path):
+    folder = write_files(tmp_path / "outside", {"file": "precious"})
+    before = fingerprint(folder)
+    assert box.python(TRY_EACH, folder, stdin=repr(CHANGES), readable=(folder,)).stdout == ""
+    assert fingerprint(folder) == before
+    changes = {name: CHANGES[name] for name in ("truncate", "chmod", "rename away")}
+    own = write_files(box.work / "own", {"file": "mine"})
+    assert box.python(TRY_EACH, own, stdin=repr(changes)).stdout.splitlines() == list(changes)
 
 
 def test_modes_and_times_arrive_as_asked(box):
@@ -113,8 +130,8 @@ def test_any_nesting_of_paths_gives_each_file_its_nearest_rule(box, tmp_path):
         def nearest(folder):
             return next((rules[p] for p in (folder, *folder.parents) if p in rules), "hidden")
 
-        terms = {kind: tuple(path for path in rules if rules[path] == kind) for kind in kinds}
-        terms["writable"] += (box.work,)
+        options = {kind: tuple(path for path in rules if rules[path] == kind) for kind in kinds}
+        options["writable"] += (box.work,)
         script = """
             for f; do
                 if echo more >> "$f/file"; then echo writable
@@ -122,7 +139,7 @@ def test_any_nesting_of_paths_gives_each_file_its_nearest_rule(box, tmp_path):
                 else echo hidden; fi
             done
         """
-        assert box.sh(script, *folders, **terms).stdout.split() == list(map(nearest, folders))
+        assert box.sh(script, *folders, **options).stdout.split() == list(map(nearest, folders))
 
     check()
 
@@ -163,12 +180,12 @@ def test_toolchains_in_the_home_folder_work_and_its_other_files_are_hidden(
     monkeypatch.setenv("HOME", str(home))
     folders = [home / name for name in ("", "bin", ".cargo/bin", ".local/bin", ".manager/shims")]
     path = ":".join([*map(str, folders), os.defpath])
-    terms = {"env": {"PATH": path, "PYTHONPATH": str(home / "project")}}
-    terms |= {"readable": (Path("/"),), "hidden": (home,)} if wide else {}
+    options = {"env": {"PATH": path, "PYTHONPATH": str(home / "project")}}
+    options |= {"readable": (Path("/"),), "hidden": (home,)} if wide else {}
 
-    done = box.sh(f"one; two; three; four; {sys.executable} -c 'import five'", **terms)
+    done = box.sh(f"one; two; three; four; {sys.executable} -c 'import five'", **options)
     assert (done.stdout.split(), done.stderr) == (["1", "2", "3", "4", "5"], "")
-    assert readable_of(box, [home / name for name in secrets], **terms) == set()
+    assert readable_of(box, [home / name for name in secrets], **options) == set()
 
 
 def test_temporary_files_are_private_and_discarded(any_box):
@@ -193,8 +210,47 @@ def test_another_program_s_temporary_files_cannot_be_read(box):
     assert seen == (True, set())
 
 
+def test_a_long_temporary_folder_is_used_and_leaves_room_for_sockets(
+    any_box, tmp_path, monkeypatch
+):
+    (long := tmp_path / ("long" * 20)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    source = """
+        import os
+        from multiprocessing.connection import Listener
+        print(len(Listener().address), os.path.realpath(os.environ["TMPDIR"]))
+    """
+    length, real = any_box.python(source).stdout.split()
+    assert int(length) <= 103
+    assert Path(real).is_relative_to(long)
+
+
+def test_a_private_folder_is_not_taken_from_someone_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert private_temp_folder("mine").stat().st_mode & 0o777 == 0o700
+    (tmp_path / f"planted-{os.getuid()}").symlink_to(private_temp_folder("mine"))
+    with pytest.raises(HillclimbError, match="not this user's own folder"):
+        private_temp_folder("planted")
+
+
+def test_a_replaced_folder_is_read_as_it_is_now(box):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as parent:  # /tmp is never mounted ahead
+        for text in ("first", "second", "third"):
+            folder = write_files(Path(parent, "data"), {"file": text})
+            assert box.run("cat", folder / "file", readable=(folder,)).stdout == text
+            folder.rename(Path(parent, text))
+        assert box.run("cat", Path(parent, "third/file"), folder / "file").stdout == ""
+
+
+def test_nothing_of_one_program_is_left_for_the_next(box):
+    places = "$TMPDIR/left $HOME/left /tmp/left-by-test"
+    box.sh(f"touch {places}")
+    assert box.sh(f"ls {places}").stdout == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it has no /dev/shm")
 def test_shared_memory_is_private(box):
-    if not kernel.can_mount_privately():
+    if not linux.can_mount_privately():
         pytest.skip("this machine allows no user namespaces")
     with tempfile.NamedTemporaryFile(dir="/dev/shm") as ours:
         assert box.sh('echo x > "$1" && cat "$1"', ours.name).stdout == "x\n"
@@ -211,7 +267,7 @@ def test_the_home_folder_is_hidden_even_inside_a_readable_one(box, tmp_path, mon
 def test_a_write_to_tmp_stays_inside(box):
     file = Path("/tmp", f"hillclimb-test-{os.urandom(6).hex()}")
     done = box.sh('echo x > "$1" && cat "$1"', file)
-    assert done.stdout == ("x\n" if box.sandbox == "bubblewrap" else "")
+    assert done.stdout == ("x\n" if box.sandbox in ("namespaces", "bubblewrap") else "")
     assert not file.exists()
 
 

@@ -10,6 +10,8 @@ import pytest
 from hillclimb.sandbox import allowed_environment
 from support import require, write_files
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux")
+
 SEND = """
     import socket, sys
     family, kind, address = eval(sys.argv[1])
@@ -45,7 +47,9 @@ def was_reached(server):
     return True
 
 
-@pytest.mark.parametrize("kind", ["tcp", "udp", "unix", "unix datagram", "abstract"])
+@pytest.mark.parametrize(
+    "kind", ["tcp", "udp", "unix", "unix datagram", pytest.param("abstract", marks=linux_only)]
+)
 def test_without_network_no_server_is_reached(any_box, tmp_path, kind):
     server, target = listen(kind, tmp_path)
     with server:
@@ -70,29 +74,111 @@ def test_with_network_a_server_is_reached(box, tmp_path, kind):
         assert was_reached(server)
 
 
-def test_names_and_certificates_are_found_as_outside(box):
-    source = (
-        "import socket, ssl; print(socket.gethostbyname('localhost'),"
-        "ssl.create_default_context().cert_store_stats(), open('/etc/resolv.conf').read())"
-    )
-    outside = subprocess.check_output([sys.executable, "-c", source], env=allowed_environment())
-    assert box.python(source, network=True).stdout == outside.decode()
+@linux_only
+def test_the_resolver_s_settings_are_found_behind_their_link(box, tmp_path):
+    target = write_files(tmp_path / "resolver", {"stub.conf": "made here"}) / "stub.conf"
+    machine = ["--tmpfs", "/etc", "--symlink", target, "/etc/resolv.conf"]
+    assert box.python_on_machine(machine, "print(open('/etc/resolv.conf').read())") == "made here\n"
 
 
 @pytest.mark.parametrize(
-    "deed",
+    "action",
     [
         "os.kill(pid, 9)",
-        "assert b'dummy' in open(f'/proc/{pid}/environ', 'rb').read()",
-        "assert open(f'/proc/{pid}/cwd/file').read()",
-        "resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, 0))",
+        *(
+            pytest.param(action, marks=linux_only)
+            for action in (
+                "assert b'dummy' in open(f'/proc/{pid}/environ', 'rb').read()",
+                "assert open(f'/proc/{pid}/cwd/file').read()",
+                "resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, 0))",
+            )
+        ),
     ],
 )
-def test_another_process_cannot_be_harmed_or_read(any_box, tmp_path, deed):
+def test_another_process_cannot_be_harmed_or_read(any_box, tmp_path, action):
     write_files(tmp_path, {"file": "text"})
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"KEY": "dummy"}) as other:
-        done = any_box.python(f"import os, resource; pid = {other.pid}; {deed}")
+        done = any_box.python(f"import os, resource; pid = {other.pid}; {action}")
     assert (done.exit_code == 0) == (any_box.sandbox is None), done.stderr
+
+
+@pytest.mark.parametrize("box", ["landlock ABI 1", "landlock ABI 5", "landlock"], indirect=True)
+def test_no_kind_of_signal_reaches_another_process(box):
+    source = """
+        import ctypes, fcntl, os, signal, socket, struct, sys
+        pid, libc = int(sys.argv[1]), ctypes.CDLL(None)
+
+        def when_ready(set_owner):
+            reader, writer = socket.socketpair()
+            set_owner(reader)
+            fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
+            writer.send(b".")
+
+        for send in (
+            lambda: os.kill(pid, signal.SIGTERM),
+            lambda: os.killpg(pid, signal.SIGTERM),
+            lambda: libc.tgkill(pid, pid, signal.SIGTERM),
+            lambda: libc.sigqueue(pid, signal.SIGTERM, None),
+            lambda: signal.pidfd_send_signal(os.pidfd_open(pid), signal.SIGTERM),
+            lambda: when_ready(lambda s: fcntl.fcntl(s, fcntl.F_SETOWN, pid)),
+            lambda: when_ready(lambda s: fcntl.ioctl(s, 0x8901, struct.pack("i", pid))),
+        ):
+            try:
+                send()
+            except OSError:
+                pass
+    """
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as other:
+        assert box.python(source, other.pid).exit_code == 0
+    assert other.returncode == 0
+
+
+def test_a_program_can_signal_its_own_processes(box):
+    source = """
+        import os, signal, subprocess, threading
+        child, group = (subprocess.Popen(["sleep", "60"], process_group=n) for n in (None, 0))
+        child.terminate()
+        os.killpg(group.pid, signal.SIGKILL)
+        print(child.wait(), group.wait())
+        try:
+            os.kill(child.pid, 0)
+        except ProcessLookupError:
+            print("gone")
+        signal.signal(signal.SIGUSR1, lambda *_: print("caught"))
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+    """
+    assert box.python(source).stdout.split() == ["-15", "-9", "gone", "caught"]
+
+
+@pytest.mark.parametrize("box", ["namespaces"], indirect=True)
+def test_the_process_that_reports_on_a_program_is_out_of_its_reach(box):
+    source = """
+        import os
+        for name in ("mem", "environ", "fd/2", "maps"):
+            try:
+                os.open(f"/proc/1/{name}", os.O_RDONLY)
+                print(name)
+            except PermissionError:
+                pass
+    """
+    done = box.python(source)
+    assert (done.exit_code, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("box", ["namespaces", "bubblewrap"], indirect=True)
+def test_a_program_has_a_loopback_and_terminals_of_its_own(box):
+    source = """
+        import os, socket
+        server = socket.create_server(("127.0.0.1", 0))
+        socket.create_connection(server.getsockname())
+        print(os.ttyname(os.openpty()[1]))
+    """
+    assert box.python(source).stdout == "/dev/pts/0\n"
+
+
+@pytest.mark.parametrize("box", ["namespaces", "bubblewrap"], indirect=True)
+def test_the_kernel_s_settings_are_mounted_read_only(box):
+    assert " /proc/sys ro," in box.run("cat", "/proc/self/mountinfo").stdout
 
 
 def test_killing_its_parent_does_not_free_a_program(box):
@@ -100,6 +186,7 @@ def test_killing_its_parent_does_not_free_a_program(box):
     assert done.exceeded == "ran past its time limit of 0.3 s"
 
 
+@linux_only
 def test_a_program_has_no_privileges_and_no_descriptors_of_ours(box):
     done = box.sh("grep -E 'CapEff|NoNewPrivs' /proc/self/status; ls /proc/$$/fd")
     assert done.stdout.split() == ["CapEff:", "0" * 16, "NoNewPrivs:", "1", "0", "1", "2"]
@@ -161,33 +248,40 @@ def test_toolchains_work_within_a_modest_memory_limit(box, program, name, source
     assert (done.exit_code, done.stdout, done.stderr) == (7, "", "")
 
 
-@pytest.mark.parametrize("box", ["landlock"], indirect=True)
+@pytest.mark.parametrize("box", ["landlock ABI 1", "landlock ABI 6"], indirect=True)
 def test_an_older_kernel_without_namespaces_still_confines_sockets(box, tmp_path):
-    """The warden is told that Landlock is at version 6 and that it cannot mount."""
-    older = "from hillclimb.sandbox import kernel, landlock; landlock.version = lambda: 6; "
-    older += "kernel.can_mount_privately = lambda: False; "
     server, target = listen("unix datagram", tmp_path)
-    candidate = f"""
-import multiprocessing, socket
-address = {target}[2]
-print(multiprocessing.get_context("fork").Pool(1).map(abs, [-1]))
-multiprocessing.Pipe()
-for make in (lambda: socket.socket(1, 2), lambda: socket.socketpair(1, 2)[0]):
-    try:
-        make().sendto(b"hello", address)
-    except PermissionError:
-        print("denied")
-"""
-    search = f"""
-import sys
-from pathlib import Path
-from hillclimb.sandbox import *
-from hillclimb.sandbox import pool
-pool.CHIEF = pool.CHIEF.replace("from ", {older!r} + "from ")
-terms = dict(cwd=Path.cwd(), env={{}}, limits=Limits(60, 500, 1, 1), access=Access((Path.cwd(),)))
-print(run_process([sys.executable, "-c", {candidate!r}], **terms).stdout)
-"""
+    source = f"""
+        import multiprocessing, socket
+        address = {target}[2]
+        print(multiprocessing.get_context("fork").Pool(1).map(abs, [-1]))
+        multiprocessing.Pipe()
+        for make in (lambda: socket.socket(1, 2), lambda: socket.socketpair(1, 2)[0]):
+            try:
+                make().sendto(b"hello", address)
+            except PermissionError:
+                print("denied")
+    """
     with server:
-        said = subprocess.check_output([sys.executable, "-c", search], cwd=box.work, text=True)
+        said = box.python_on_machine(["--unshare-user", "--disable-userns"], source)
         assert not was_reached(server)
     assert said.split() == ["[1]", "denied", "denied"]
+
+
+@pytest.mark.parametrize("box", ["landlock ABI 1", "landlock"], indirect=True)
+def test_with_an_nvidia_device_threads_can_be_named_and_no_more(box, tmp_path):
+    source = f"""
+        import os, threading
+        if os.fork():  # the driver is rarely loaded by the first process
+            os._exit(os.wait()[1])
+        own = f"/proc/self/task/{{threading.get_native_id()}}/comm"
+        for path in (own, "file", "/proc/self/oom_score_adj", "{tmp_path}/file"):
+            try:
+                with open(path, "w") as file:
+                    file.write("999")
+                print(open(path).read().strip())
+            except PermissionError:
+                print("denied")
+    """
+    with_device = ["--dev", "/dev", "--dev-bind", "/dev/null", "/dev/nvidiactl"]
+    assert box.python_on_machine(with_device, source).split() == ["999", "999", "denied", "denied"]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import psutil
 import pytest
 
 from hillclimb.errors import Cancelled, HillclimbError
-from support import has_ended, wait_until, write_files
+from hillclimb.sandbox import tree
+from support import has_ended, require, wait_until, write_files
 
 # Children that ignore SIGTERM, leave the session and lose their parent.
 UNRULY = """
@@ -31,8 +33,8 @@ work = Path(sys.argv[1])
 access = Access((work,)) if os.environ["HILLCLIMB_SANDBOX"] else None
 
 def run(script):
-    terms = {"env": allowed_environment(), "limits": Limits(200, 500, 1, 1), "access": access}
-    return run_process(["sh", "-c", script], cwd=work, **terms)
+    options = {"env": allowed_environment(), "limits": Limits(200, 500, 1, 1), "access": access}
+    return run_process(["sh", "-c", script], cwd=work, **options)
 """
 
 
@@ -144,7 +146,7 @@ def test_ctrl_c_does_not_reach_the_program_and_a_normal_exit_leaves_nothing(any_
     assert all(map(has_ended, family))
 
 
-def test_a_killed_warden_is_our_error_and_leaves_nothing(any_box):
+def test_a_killed_supervisor_is_our_error_and_leaves_nothing(any_box):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(any_box.sh, UNRULY + "sleep 300")
         wait_until((any_box.work / "begun").exists)
@@ -171,17 +173,15 @@ def test_many_threads_run_programs_at_once_and_each_gets_its_own_output(any_box)
     assert [run.result().stdout for run in runs] == [f"{n}\n" for n in range(64)]
 
 
-@pytest.mark.parametrize("any_box", [None], indirect=True)
-def test_without_proc_or_adoption_limits_hold_and_the_tree_is_ended(any_box):
-    """The warden is denied what macOS lacks."""
-    lacking = "from hillclimb.sandbox import kernel, tree; tree.HAS_PROC = False; "
-    lacking += "kernel.adopt_orphans = lambda: None; "
-    hog = f"{sys.executable} -c 'import time; kept = bytes([1]) * 600 * 2**20; time.sleep(60)'"
-    code = f"""
-from hillclimb.sandbox import pool
-pool.CHIEF = pool.CHIEF.replace("from ", {lacking!r} + "from ")
-print(run("(sleep 300 &); setsid sleep 300 & " + {hog!r}).exceeded)
-"""
-    with start_search(any_box, code) as search:
-        assert search.stdout.read() == "went past its memory limit of 500 MB\n"
-    wait_until(lambda: not working_in(any_box.work))
+def test_ps_describes_a_process_as_the_system_does():
+    """Without /proc, as on macOS, limits are measured through it."""
+    require("ps")
+    source = "kept = b'x' * 50 * 2**20; print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-S", "-c", source], **pipes) as child:
+        child.stdout.readline()
+        table, process = tree.process_table(), psutil.Process(child.pid)
+        assert table[child.pid].parent == os.getpid()
+        assert table[child.pid].memory_kb * 1024 == pytest.approx(process.memory_info().rss, 0.1)
+        assert table[os.getpid()].cpu_seconds == pytest.approx(time.process_time(), abs=1.5)
+        child.communicate(b"\n")

@@ -1,21 +1,25 @@
 """Run a program within limits and a sandbox, and leave no process of it behind.
 
-`process` turns an `Access` into `rules` and hands the job to a `warden` from the `pool`, a process
-that outlives a killed search just long enough to clean up. There `watch` starts the program under
-`bubblewrap` or `landlock`, holds it to its limits and ends its `tree`.
+`process` makes a `job` with `rules` on paths, and hands it to a `supervisor` from the `pool`. That
+is a process of its own, which outlives a killed search just long enough to clean up. It starts the
+program under one of the `backends`, holds it to its `limits` and ends its process `tree`.
 """
 
+from hillclimb.sandbox.choice import SandboxStatus, check_sandboxes, find_sandbox
 from hillclimb.sandbox.environment import allowed_environment
-from hillclimb.sandbox.process import find_sandbox, run_process
-from hillclimb.sandbox.terms import Access, Limits, ProcessResult
-from hillclimb.sandbox.watch import discard_folder
+from hillclimb.sandbox.folders import discard_folder, private_temp_folder
+from hillclimb.sandbox.process import run_process
+from hillclimb.sandbox.types import Access, Limits, ProcessResult
 
 __all__ = [
     "Access",
     "Limits",
     "ProcessResult",
+    "SandboxStatus",
     "allowed_environment",
+    "check_sandboxes",
     "discard_folder",
     "find_sandbox",
+    "private_temp_folder",
     "run_process",
 ]

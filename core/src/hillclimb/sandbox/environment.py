@@ -1,8 +1,10 @@
 """The environment variables that a candidate may see."""
 
 import os
+import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from pathlib import Path
 
 # Whole names wherever a family also holds secrets (CARGO_REGISTRY_TOKEN, GOPROXY, PIP_INDEX_URL).
@@ -21,7 +23,13 @@ MANAGER_HOMES = {"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv", "ASDF_DATA_DI
 
 def allowed_environment(extra: Iterable[str] = ()) -> dict[str, str]:
     """The allow-listed variables of this process, and those named in `extra`."""
-    managers = {name: Path.home() / folder for name, folder in MANAGER_HOMES.items()}
+    home = Path.home()
+    managers = {name: home / folder for name, folder in MANAGER_HOMES.items()}
     found = {name: str(folder) for name, folder in managers.items() if folder.is_dir()}
-    patterns = [*ALLOWED, *extra]
-    return found | {k: v for k, v in os.environ.items() if any(fnmatchcase(k, p) for p in patterns)}
+    allowed = _pattern(*extra)
+    return found | {name: os.environ[name] for name in os.environ if allowed.match(name)}
+
+
+@lru_cache(maxsize=16)
+def _pattern(*extra: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, [*ALLOWED, *extra])))

@@ -1,4 +1,4 @@
-"""The search's side of the wardens: start them, reuse them and hand them jobs."""
+"""The search's side of the supervisors: start them, reuse them and hand them jobs."""
 
 import atexit
 import os
@@ -12,29 +12,31 @@ from contextlib import suppress
 from pathlib import Path
 
 from hillclimb.errors import Cancelled, HillclimbError
+from hillclimb.sandbox.backends.base import Sandbox
 from hillclimb.sandbox.environment import allowed_environment
-from hillclimb.sandbox.launch import Job
-from hillclimb.sandbox.terms import ProcessResult
+from hillclimb.sandbox.job import Job
+from hillclimb.sandbox.types import ProcessResult
 
 CANCEL_SECONDS = 0.1
 CLEANUP_SECONDS = 15
-CHIEF = (
-    "import sys; sys.path.append(sys.argv[1]); from hillclimb.sandbox.warden import chief; chief()"
+START_FORK_SERVER = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    "from hillclimb.sandbox.fork_server import main; main()"
 )
 
 
-class Pool:
-    """As many wardens as there have been jobs at one time. Each is known by its socket."""
+class SupervisorPool:
+    """As many supervisors as there have been jobs at one time. Each is known by its socket."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._chief: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._lines: set[socket.socket] = set()
+        self._fork_server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._connections: set[socket.socket] = set()
         self._idle: list[socket.socket] = []
 
-    def run(self, job: Job, cancel: threading.Event | None) -> ProcessResult:
+    def run(self, sandbox: Sandbox, job: Job, cancel: threading.Event | None) -> ProcessResult:
         try:
-            reply = self._exchange(job, cancel)
+            reply = self._exchange(pickle.dumps((sandbox, job)), cancel)
         except (EOFError, pickle.UnpicklingError, ConnectionError):
             shutil.rmtree(job.scratch, ignore_errors=True)
             reply = "the process that watched it was killed"
@@ -45,70 +47,75 @@ class Pool:
         return reply
 
     def close(self) -> None:
-        """End the wardens and wait, so that none is seen after this process has gone."""
-        for line in list(self._lines):
+        """End the supervisors and wait, so that none is seen after this process has gone."""
+        for connection in list(self._connections):
             with suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
-        if self._chief:
+                connection.shutdown(socket.SHUT_RDWR)
+        if self._fork_server:
             with suppress(subprocess.TimeoutExpired):
-                self._chief[0].wait(CLEANUP_SECONDS)
+                self._fork_server[0].wait(CLEANUP_SECONDS)
 
-    def disown(self) -> None:
-        """In a forked child, whose copies of the sockets would hide the search's death."""
-        for line in self._lines:
-            if line.fileno() >= 0:
-                os.close(line.detach())
-        self._lock, self._chief, self._lines, self._idle = threading.Lock(), None, set(), []
+    def reset_after_fork(self) -> None:
+        """A forked child's copies of the sockets would hide the search's death."""
+        for connection in self._connections:
+            if connection.fileno() >= 0:
+                os.close(connection.detach())
+        self._lock, self._fork_server = threading.Lock(), None
+        self._connections, self._idle = set(), []
 
-    def _exchange(self, job: Job, cancel: threading.Event | None) -> ProcessResult | str:
-        line = self._take()
+    def _exchange(self, request: bytes, cancel: threading.Event | None) -> ProcessResult | str:
+        connection = self._acquire()
         try:
-            line.settimeout(None)
-            line.sendall(pickle.dumps(job))
-            while not _has_news(line, CANCEL_SECONDS):
+            connection.settimeout(None)
+            connection.sendall(request)
+            while not _is_readable(connection, CANCEL_SECONDS):
                 if cancel and cancel.is_set():
                     raise Cancelled
-            line.settimeout(None)
-            with line.makefile("rb") as replies:
+            connection.settimeout(None)
+            with connection.makefile("rb") as replies:
                 reply: ProcessResult | str = pickle.load(replies)
         except BaseException:
-            self._dismiss(line)
+            self._disconnect(connection)
             raise
-        self._idle.append(line)
+        self._idle.append(connection)
         return reply
 
-    def _take(self) -> socket.socket:
+    def _acquire(self) -> socket.socket:
         with self._lock:
             while self._idle:
-                if not _has_news(line := self._idle.pop(), 0):
-                    return line
-                self._dismiss(line)  # an idle warden's only news is its death
-            if self._chief is None or self._chief[0].poll() is not None:
-                self._chief = self._start_chief()
-            ours, theirs = self._new_line()
+                if not _is_readable(connection := self._idle.pop(), 0):
+                    return connection
+                self._disconnect(connection)  # an idle supervisor sends nothing, so it has died
+            if self._fork_server is None or self._fork_server[0].poll() is not None:
+                self._fork_server = self._start_fork_server()
+            requests = self._fork_server[1]
+            ours, theirs = self._new_connection()
             with theirs:
-                socket.send_fds(self._chief[1], [b"."], [theirs.fileno()])
+                socket.send_fds(requests, [b"."], [theirs.fileno()])
+                requests.recv(1)  # macOS loses a descriptor that is closed before it is received
             return ours
 
-    def _dismiss(self, line: socket.socket) -> None:
-        """Hang up, and wait until the warden has ended its program and itself."""
-        with line, suppress(OSError):
-            line.shutdown(socket.SHUT_WR)
-            line.settimeout(CLEANUP_SECONDS)
-            while line.recv(1 << 16):
+    def _disconnect(self, connection: socket.socket) -> None:
+        """Close it, and wait until the supervisor has ended its program and itself."""
+        with connection, suppress(OSError):
+            connection.shutdown(socket.SHUT_WR)
+            connection.settimeout(CLEANUP_SECONDS)
+            while connection.recv(1 << 16):
                 pass
-        self._lines.discard(line)
+        self._connections.discard(connection)
 
-    def _new_line(self) -> tuple[socket.socket, socket.socket]:
+    def _new_connection(self) -> tuple[socket.socket, socket.socket]:
         ours, theirs = socket.socketpair()
-        self._lines.add(ours)
+        ours.settimeout(None)
+        self._connections.add(ours)
         return ours, theirs
 
-    def _start_chief(self) -> tuple["subprocess.Popen[bytes]", socket.socket]:
-        ours, theirs = self._new_line()
+    def _start_fork_server(self) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+        ours, theirs = self._new_connection()
+        packages = str(Path(__file__).parents[2])
         with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", CHIEF, str(Path(__file__).parents[2])],
+                [sys.executable, "-I", "-S", "-c", START_FORK_SERVER, packages],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
@@ -118,15 +125,15 @@ class Pool:
         return process, ours
 
 
-def _has_news(line: socket.socket, seconds: float) -> bool:
-    line.settimeout(seconds)
+def _is_readable(connection: socket.socket, seconds: float) -> bool:
+    connection.settimeout(seconds)
     try:
-        line.recv(1, socket.MSG_PEEK)
+        connection.recv(1, socket.MSG_PEEK)
     except (TimeoutError, BlockingIOError):
         return False
     return True
 
 
-wardens = Pool()
-atexit.register(wardens.close)
-os.register_at_fork(after_in_child=wardens.disown)
+supervisors = SupervisorPool()
+atexit.register(supervisors.close)
+os.register_at_fork(after_in_child=supervisors.reset_after_fork)

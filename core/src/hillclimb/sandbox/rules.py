@@ -1,4 +1,4 @@
-"""Turn an `Access` into rules on real paths, which either sandbox can enforce."""
+"""Turn an `Access` into rules on real paths, which every sandbox can enforce."""
 
 # ruff: noqa: PTH114, PTH115, PTH118
 
@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hillclimb.sandbox import toolchains
-from hillclimb.sandbox.terms import Access
+from hillclimb.sandbox.types import Access
 
 
 class Mode(Enum):
@@ -33,7 +33,7 @@ class Rules:
         return [path for path, mode in self.modes.items() if mode is Mode.WRITE]
 
 
-def make_rules(access: Access, env: Mapping[str, str], scratch: str) -> Rules:
+def make_rules(access: Access, env: Mapping[str, str], scratch: Path) -> Rules:
     """The rules for one process, whose own `scratch` folder lies among those of others."""
     settings = tuple((name, env[name]) for name in toolchains.VARIABLES if name in env)
     standard = _standard_rules(settings, Path.home())
@@ -44,7 +44,8 @@ def make_rules(access: Access, env: Mapping[str, str], scratch: str) -> Rules:
     modes |= dict.fromkeys(_real_paths(access.readable, links), Mode.READ)
     modes |= writable
     modes |= dict.fromkeys(_real_paths(access.hidden, {}), Mode.HIDDEN)
-    modes |= {scratch.rpartition("/")[0]: Mode.HIDDEN, scratch: Mode.WRITE}
+    root = _resolve(str(scratch.parent), links)
+    modes |= {root: Mode.HIDDEN, f"{root}/{scratch.name}": Mode.WRITE}
     needed: dict[str, Mode] = {}
     for path in sorted(modes):
         if modes[path] is not mode_of(path, needed):

@@ -9,6 +9,9 @@ from pathlib import Path
 
 SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /etc /opt /sys /nix/store /gnu/store /snap /etc/resolv.conf
+    /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple
+    /Library/Developer /Library/Frameworks /Library/Java /Library/Preferences
+    /private/var/db/dyld /private/var/db/timezone /private/var/select
 """.split()  # noqa: SIM905
 # These matter when the search runs as root, who owns them.
 SECRETS_IN_ETC = ("shadow*", "ssh/*_key", "ssl/private/*")
@@ -37,6 +40,7 @@ VENV_CLUTTER = (".gitignore", ".lock", "CACHEDIR.TAG", "etc")
 def toolchain_paths(env: Mapping[str, str]) -> Iterator[Path]:
     """The folders and files that the programs on `env`'s PATH, and our interpreter, need."""
     yield from map(Path, SYSTEM)
+    yield from Path("/Applications").glob("Xcode*.app")
     yield from (path for path in set(_named_by(env)) if not _is_personal(path))
 
 

@@ -1,7 +1,8 @@
-"""The Linux calls that the standard library lacks."""
+"""The Linux calls that the standard library lacks, and what the kernel says of this machine."""
 
 import ctypes
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def call(function: str, *arguments: int | bytes | None) -> int:
     return result
 
 
-def adopt_orphans() -> None:
+def become_subreaper() -> None:
     """Become the parent of every descendant whose own parent dies."""
     call("prctl", PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
@@ -33,13 +34,18 @@ def drop_privileges() -> None:
     call("capset", bytes((ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0)), bytes(24))
 
 
+def map_ids(user: int, group: int) -> None:
+    """In a new user namespace, go on as the user and group that we were outside."""
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, value in settings.items():
+        Path("/proc/self", name).write_bytes(value.encode())
+
+
 def mount_privately(folder: str, over: str) -> None:
     """Show `folder` in place of `over`, to this process and its descendants alone."""
     user, group = os.geteuid(), os.getegid()
     call("unshare", CLONE_NEWUSER | CLONE_NEWNS)
-    Path("/proc/self/setgroups").write_bytes(b"deny")
-    Path("/proc/self/uid_map").write_bytes(b"%d %d 1" % (user, user))
-    Path("/proc/self/gid_map").write_bytes(b"%d %d 1" % (group, group))
+    map_ids(user, group)
     call("mount", os.fsencode(folder), os.fsencode(over), None, MS_BIND, None)
 
 
@@ -53,3 +59,16 @@ def can_mount_privately() -> bool:
         finally:
             os._exit(1)
     return os.waitpid(child, 0)[1] == 0
+
+
+@cache
+def gpu_devices() -> list[str]:
+    """The devices through which programs compute on a GPU."""
+    patterns = ("nvidia*", "dri/renderD*", "kfd", "dxg")
+    return [str(device) for pattern in patterns for device in Path("/dev").glob(pattern)]
+
+
+def sysctl(name: str) -> str | None:
+    with suppress(OSError):
+        return Path("/proc/sys", *name.split(".")).read_text().strip()
+    return None

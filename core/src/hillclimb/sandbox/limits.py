@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from hillclimb.sandbox import tree
-from hillclimb.sandbox.terms import Limits
+from hillclimb.sandbox.types import Limits
 
 MB = 1 << 20
 HEAD_BYTES, TAIL_BYTES = MB // 8, MB - MB // 8
@@ -15,6 +15,7 @@ MAX_PROCESSES = 2048
 FULL_FILES = 4  # all the files that a program writes may hold as much as this many of the largest
 BLOCK_BYTES = 4096  # what even an empty file is taken to cost
 FASTEST_ALLOCATION = 8192 * MB  # in a second; decides how long memory may go unwatched
+LONGEST_WAIT = 0.1  # so much of a pause of the machine can go unnoticed
 
 
 class Output:
@@ -39,21 +40,21 @@ class Output:
         return kept.decode(errors="replace")
 
 
-class Meters:
+class LimitChecker:
     """Each method gives the phrase for a broken limit, or None."""
 
     def __init__(self, limits: Limits, folders: Iterable[str], changed_since_ns: int) -> None:
         self._limits, self._folders, self._since = limits, list(folders), changed_since_ns
         now = time.monotonic()
-        self._deadline = now + limits.seconds
         self._memory_due, self._files_due = now + 0.01, now + 0.1
         self.file_too_large = f"wrote a file past its size limit of {limits.file_mb} MB"
 
-    def seconds_until_due(self) -> float:
-        return max(0, min(self._deadline, self._memory_due, self._files_due) - time.monotonic())
+    def seconds_until_due(self, elapsed: float) -> float:
+        measurement = min(self._memory_due, self._files_due) - time.monotonic()
+        return max(0, min(self._limits.seconds - elapsed, measurement, LONGEST_WAIT))
 
-    def check_time(self) -> str | None:
-        late = time.monotonic() >= self._deadline
+    def check_time(self, elapsed: float) -> str | None:
+        late = elapsed >= self._limits.seconds
         return f"ran past its time limit of {self._limits.seconds:g} s" if late else None
 
     def check_output(self, outputs: Iterable[Output]) -> str | None:
