@@ -27,8 +27,10 @@ from hillclimb.history.candidate import Candidate as Candidate
 from hillclimb.history.events import BudgetTotals as BudgetTotals
 from hillclimb.history.events import Step as Step
 from hillclimb.history.events import Usage as Usage
+from hillclimb.history.files import MANY_FILES as MANY_FILES
 from hillclimb.history.files import Files as Files
 from hillclimb.history.files import StoredFiles as StoredFiles
+from hillclimb.history.files import changed_paths as changed_paths
 from hillclimb.history.files import wellformed as wellformed
 from hillclimb.history.files import write_files as write_files
 from hillclimb.history.journal import Journal as Journal

@@ -23,6 +23,9 @@ class Grid:
     rows: int
     cells: Sequence[Cell]
     figures: Mapping[str, float] = field(default_factory=dict)  # shown beside the title
+    # The values at the two ends of an axis, which its bins divide evenly. None numbers the bins.
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

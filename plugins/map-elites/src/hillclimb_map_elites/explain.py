@@ -76,11 +76,9 @@ def _grid(
 ) -> Grid:
     """Axis x against the next one. Each square shows the best over all the other axes."""
     axes = list(population.axes.items())[x : x + 2]
-    labels = [
-        f"{name} ({axis.low:.4g} to {axis.high:.4g})" if axis.low <= axis.high else name
-        for name, axis in axes
-    ]
-    sizes = [axis.bins for _, axis in axes]
+    x_label, y_label, *_ = [*(name for name, _ in axes), ""]
+    columns, rows, *_ = [*(axis.bins for _, axis in axes), 1]
+    ranges = [(axis.low, axis.high) if axis.low <= axis.high else None for _, axis in axes]
     if len(population.axes) > 2:
         title += f": {' by '.join(name for name, _ in axes)}"
     best = {(*m.cell, 0)[x : x + 2]: m.candidate for m in island.members if m.cell}
@@ -88,7 +86,7 @@ def _grid(
         Cell(column, row, candidate.val_score or 0.0, candidate.candidate_id)
         for (column, row), candidate in sorted(best.items())
     ]
-    return Grid(title, labels[0], [*labels, ""][1], sizes[0], [*sizes, 1][1], cells, figures)
+    return Grid(title, x_label, y_label, columns, rows, cells, figures, *ranges)
 
 
 def _place(population: Population, member: Member) -> str:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from hillclimb.errors import ConfigError
-from hillclimb.views.text import printable
+from hillclimb.sdk import ConfigError, printable
 
 runs_argument = click.argument(
     "runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path)
@@ -53,13 +52,15 @@ def report(runs: tuple[Path, ...], output: Path, max_mb: int) -> None:
 @click.command()
 @runs_argument
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, help="By default, any port that is free."
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="By default the same runs get the same port, so an open tab outlasts a restart.",
 )
-def watch(runs: tuple[Path, ...], port: int) -> None:
+def watch(runs: tuple[Path, ...], port: int | None) -> None:
     """Serve the page live, to this machine only, until Ctrl-C. The search is not disturbed."""
     from hillclimb_web.runs import Runs
-    from hillclimb_web.server import Server
+    from hillclimb_web.server import listen
 
-    with Server(Runs(runs), port) as server:
+    with listen(Runs(runs), port) as server:
         click.echo(f"Watching at {server.url} until Ctrl-C.")
         server.serve_forever()

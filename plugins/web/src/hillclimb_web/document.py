@@ -1,6 +1,7 @@
 """The page as one HTML text. Data enters it gzipped and in base64, so it can never be markup."""
 
 import gzip
+import shlex
 from base64 import b64encode
 from collections.abc import Iterator
 from hashlib import sha256
@@ -12,12 +13,14 @@ from string import Template
 
 import msgspec
 
-from hillclimb.errors import HillclimbError
+from hillclimb.sdk import HillclimbError, printable
+from hillclimb_web.data import page_data
 from hillclimb_web.runs import Runs
 from hillclimb_web.texts import Texts
 
 # Joined into one module, so that they share a scope. Only the last one starts anything.
-SCRIPTS = "dom data plot progress overlay tree tables panels diff inspector main"
+SCRIPTS = """dom format data address plot progress overlay tree
+    status tables panels diff code inspector main"""
 PACK_BYTES = 400_000  # of texts that the page unpacks together, in a few milliseconds
 MISFITS = 10  # packs that find no room before the file counts as full: one may just be huge
 
@@ -31,23 +34,28 @@ def live() -> str:
 
 def report(runs: Runs, max_bytes: int) -> tuple[str, bool]:
     """The page with its data, and whether every text found room within `max_bytes`."""
-    data = runs.data()
+    texts = Texts()
+    data = page_data(runs, texts)
     plain = "\n\n".join(f"{run['name']}\n{run['description']}" for run in data["runs"])
     start, end = _html(_block("data", encode(data)), plain, connect="'none'").rsplit("</main>", 1)
-    room = 0.98 * max_bytes - len(start.encode()) - len(end.encode())  # the rest is for `where`
+    room = 0.98 * max_bytes - len(start.encode()) - len(end.encode())  # the rest is for the index
     packs: list[str] = []
     where: dict[int, int] = {}
     misfits = 0
-    for texts in _batches(runs.texts, runs.texts.by_interest(runs.readers)):
-        pack = _block(f"pack-{len(packs)}", encode(texts))
+    for batch in _batches(texts, texts.by_interest(runs.readers)):
+        pack = _block(f"pack-{len(packs)}", encode(batch))
         if len(pack) <= room:
             room -= len(pack)
-            where |= dict.fromkeys(texts, len(packs))
+            where |= dict.fromkeys(batch, len(packs))
             packs.append(pack)
         elif (misfits := misfits + 1) == MISFITS:
             break
-    index = _block("where", encode([where.get(number) for number in range(len(runs.texts))]))
-    return "".join([start, "</main>", index, *packs, end]), not misfits
+    index = {
+        "packs": [where.get(number) for number in range(len(texts))],
+        # A report may be mailed, so it says where the runs are only if it must refer to them.
+        "folders": {run.name: _shell_word(run.reader.run_dir) for run in runs if misfits},
+    }
+    return "".join([start, "</main>", _block("index", encode(index)), *packs, end]), not misfits
 
 
 def encode(value: object) -> bytes:
@@ -68,6 +76,14 @@ def _batches(texts: Texts, numbers: Iterator[int]) -> Iterator[dict[int, msgspec
             batch[number] = msgspec.Raw(text)
             size += len(text)
     yield batch
+
+
+def _shell_word(folder: Path) -> str:
+    """The path as a shell takes it from any folder, without the user's name."""
+    home = Path.home()
+    if home in folder.parents:
+        return printable(f"~/{shlex.quote(str(folder.relative_to(home)))}")
+    return printable(shlex.quote(str(folder)))
 
 
 def _block(name: str, content: bytes) -> str:

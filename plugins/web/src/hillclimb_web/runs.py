@@ -1,19 +1,17 @@
-"""The runs on one page, and the data that the page opens with."""
+"""The runs on one page: which they are, and whether anything about them has changed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from hillclimb.errors import ConfigError
-from hillclimb.history.files import wellformed
-from hillclimb.sdk import RunGroup, RunReader
-from hillclimb_web.curves import overlay, spent_by
-from hillclimb_web.texts import Texts
+from hillclimb.sdk import ConfigError, RunGroup, RunReader, open_run, wellformed
 
 
-class _Entry(NamedTuple):
+@dataclass(frozen=True)
+class NamedRun:
     reader: RunReader
-    name: str
+    name: str  # its path, from the folder that holds all runs on the page
     label: str | None  # in a comparison
 
 
@@ -21,94 +19,77 @@ class Runs:
     """Run folders, and `compare` folders with all the runs that they hold."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.texts = Texts()
-        self._paths = [path.resolve() for path in paths]
-        self._entries: dict[Path, _Entry] = {}
+        self.paths = list(dict.fromkeys(path.resolve() for path in paths))
+        self._root = Path(os.path.commonpath([path.parent for path in self.paths]))
+        self._runs: dict[Path, NamedRun] = {}
         self.refresh()
+
+    def __iter__(self) -> Iterator[NamedRun]:
+        return iter(self._runs.values())
 
     @property
     def readers(self) -> list[RunReader]:
-        return [entry.reader for entry in self._entries.values()]
+        return [run.reader for run in self]
 
-    def refresh(self) -> bool:
-        """Takes in new lines and new runs, and says whether there were any."""
-        changes = [reader.refresh() for reader in self.readers]
-        for folder, name, label in self._folders():
-            if folder not in self._entries:
-                reader = RunReader(folder)
-                self._check_comparable(reader)
-                self._entries[folder] = _Entry(reader, name, label)
-                changes.append(True)
-        return any(changes)
+    def groups(self) -> dict[str, RunGroup]:
+        """The folders of comparisons, by name."""
+        return {self._name(path): group for path in self.paths if (group := RunGroup.at(path))}
 
-    def data(self) -> dict[str, Any]:
-        runs = [reader.run for reader in self.readers]
-        labels = [entry.label for entry in self._entries.values()]
-        problems = [run.problem for run in runs if run.problem]
-        names = [problem.name for problem in problems] or [path.name for path in self._paths]
-        return {
-            "title": wellformed(", ".join(dict.fromkeys(names))),
-            "metric": problems[0].metric if problems else "score",
-            "higher_is_better": runs[0].higher_is_better,
-            "references": list(problems[0].reference_lines.items()) if problems else [],
-            "runs": [self._run(entry) for entry in self._entries.values()],
-            "groups": overlay(runs, labels) if len(runs) > 1 else [],
-            "conclusion": self._conclusion(),
-        }
-
-    def _run(self, entry: _Entry) -> dict[str, Any]:
-        reader = entry.reader
-        run = reader.run
-        config: dict[str, Any] = run.config
-        candidates = run.candidates
-        views, notes = reader.panels()
-        return {
-            "name": entry.name,
-            "summary": reader.summary() | {"run_dir": None},
-            "description": reader.describe(),
-            "selector": config.get("climber", {}).get("selector_policy"),
-            "agent": run.problem and config.get("agent"),
-            "seed": config.get("seed"),
-            "panels": views,
-            "notes": notes,
-            "finished": run.finished,
-            # By column, which compresses to a fraction of the same by row.
-            "candidates": {
-                "id": [c.candidate_id for c in candidates],
-                "parent": [c.parent_id for c in candidates],
-                "inspirations": [c.inspiration_ids for c in candidates],
-                "operator": [c.operator for c in candidates],
-                "status": [c.status for c in candidates],
-                "score": [c.val_score for c in candidates],
-                "promoted": [c.promoted for c in candidates],
-                "price": [c.usage.cost_usd for c in candidates],
-                "facts": [self.texts.facts(reader, c) for c in candidates],
-                **spent_by(run),
-            },
-        }
-
-    def _folders(self) -> Iterator[tuple[Path, str, str | None]]:
-        """Each run, a name that gives away little of its path, and its label in a comparison."""
-        for path in self._paths:
-            group = RunGroup.at(path)
-            found: Mapping[Path, str | None] = group.runs() if group else {path: None}
-            if not found:
-                raise ConfigError(f"No run of the comparison {path} has begun. Try again soon.")
-            for folder, label in found.items():
-                name = wellformed(str(folder.relative_to(path.parent)))
-                taken = any(name == entry.name for entry in self._entries.values())
-                yield folder, wellformed(f"{path.parent.name}/{name}") if taken else name, label
-
-    def _conclusion(self) -> str | None:
-        """What `compare` concluded, once the one comparison on this page is over."""
-        group = RunGroup.at(self._paths[0]) if len(self._paths) == 1 else None
-        return group.summary()["verdict"] if group else None
-
-    def _check_comparable(self, new: RunReader) -> None:
-        for old in self.readers:
-            metrics = {run.problem.metric for run in (old.run, new.run) if run.problem}
-            if len(metrics) > 1 or old.run.higher_is_better != new.run.higher_is_better:
+    def refresh(self) -> object:
+        """Takes in new lines and new runs, and returns a value that changes with the page."""
+        self._runs = {folder: self._open(folder, label) for folder, label in self._folders()}
+        mark = [(reader, reader.state, reader.bytes_read) for reader in self.readers]
+        first, *others = self
+        for other in others:
+            if difference := _difference(first.reader, other.reader):
                 raise ConfigError(
-                    f"{old.run_dir} and {new.run_dir} differ in their metric or its direction, so "
-                    f"they cannot share a chart. Make a page for each."
+                    f"{first.name} and {other.name} cannot be compared: {difference}. Make a page "
+                    f"for each, or score one by the other's problem with `hillclimb rescore`."
                 )
+        return mark
+
+    def _folders(self) -> Iterator[tuple[Path, str | None]]:
+        for path in self.paths:
+            if (group := RunGroup.at(path)) is None:
+                yield path, None
+            elif begun := group.runs():
+                yield from begun.items()
+            else:
+                raise ConfigError(f"No run of the comparison {path} has begun. Try again soon.")
+
+    def _open(self, folder: Path, label: str | None) -> NamedRun:
+        known = self._runs.get(folder)
+        if known and not known.reader.replaced:
+            return known
+        return NamedRun(open_run(folder), self._name(folder), label)
+
+    def _name(self, folder: Path) -> str:
+        return wellformed(str(folder.relative_to(self._root)))
+
+
+def _difference(one: RunReader, other: RunReader) -> str | None:
+    """Why two runs' scores are not on one scale. The name of a problem's folder says nothing."""
+    first, second = one.run.problem, other.run.problem
+    if one.run.higher_is_better != other.run.higher_is_better:
+        return "their scores improve in opposite directions"
+    if first is None or second is None:
+        return None if first is second else "only one of them records its problem"
+    if first.metric != second.metric:
+        return f"one measures {first.metric}, and the other {second.metric}"
+    files = {name for name, _ in first.digests.items() ^ second.digests.items()}
+    baselines = [baseline for reader in (one, other) if (baseline := reader.run.baseline)]
+    if len({baseline.val_score for baseline in baselines}) == 1:
+        # A file that only one of them had and that moved no score is a note or a saved result.
+        files &= first.digests.keys() & second.digests.keys()
+    if files:
+        return f"their problems differ in {', '.join(sorted(files)[:5])}"
+    if len({baseline.code_hash for baseline in baselines}) > 1:
+        return "they start from different baselines"
+    return None
+
+
+# TEMPORARY
+RunReader.bytes_read = property(lambda self: self._end)
+RunReader.replaced = property(
+    lambda s: not s._path.exists() or not os.path.samestat(os.fstat(s._descriptor), s._path.stat())
+)

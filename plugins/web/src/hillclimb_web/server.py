@@ -1,33 +1,48 @@
 """The live page, on loopback. It reads the journal, and no request can name a file."""
 
+import os
 import re
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock
+from time import monotonic
 from uuid import uuid4
+from zlib import crc32
 
-from hillclimb.errors import ConfigError, HillclimbError
+from hillclimb.sdk import ConfigError, HillclimbError
 from hillclimb_web import document
+from hillclimb_web.data import page_data
 from hillclimb_web.runs import Runs
+from hillclimb_web.texts import Texts
 
 HOST = "127.0.0.1"
+DEFAULT_PORTS = range(20_000, 30_000)  # below those that a system hands out by itself
 # Any port, for a tunnel. Any other name is a web site that has pointed its own at this machine.
 _OWN_NAME = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
+def listen(runs: Runs, port: int | None) -> "Server":
+    """Without a port, the runs' paths choose it, so that a tab finds a restarted server."""
+    paths = b"\0".join(sorted(map(os.fsencode, runs.paths)))
+    usual = DEFAULT_PORTS[crc32(paths) % len(DEFAULT_PORTS)]
+    for choice in range(usual, usual + 20) if port is None else [port]:
+        try:
+            return Server(runs, choice)
+        except OSError as error:
+            cause = error.strerror
+    raise ConfigError(f"Cannot listen on port {choice}: {cause}. Give another --port.")
+
+
 class Server(ThreadingHTTPServer):
     def __init__(self, runs: Runs, port: int) -> None:
+        super().__init__((HOST, port), _Handler)
         self._runs = runs
+        self._texts = Texts()
         self._page = document.live().encode()
         self._lock = Lock()
-        self._version = uuid4().hex
-        try:
-            super().__init__((HOST, port), _Handler)
-        except OSError as error:
-            raise ConfigError(
-                f"Cannot listen on port {port}: {error.strerror}. Give another --port, or none."
-            ) from None
+        self._mark: object = None
+        self._version = ""
 
     @property
     def url(self) -> str:
@@ -39,22 +54,28 @@ class Server(ThreadingHTTPServer):
         if path == "/":
             return "text/html", self._page
         with self._lock:
-            number = re.fullmatch("/text/([0-9]{1,12})", path)
+            number = re.fullmatch(f"/text/{self._texts.id}/([0-9]{{1,12}})", path)
             try:
                 if path == "/data":
-                    value = self._news(since=query)
-                elif number and int(number[1]) < len(self._runs.texts):
-                    value = self._runs.texts.read(int(number[1]))
+                    value = self._data(since=query)
+                elif number and int(number[1]) < len(self._texts):
+                    value = self._texts.read(int(number[1]))
                 else:
                     return None
-            except HillclimbError as error:
+            except (HillclimbError, OSError) as error:  # a run may be deleted at any moment
                 value = {"fault": str(error)}
             return "application/json", document.encode(value)
 
-    def _news(self, since: str) -> object:
-        if self._runs.refresh():
-            self._version = uuid4().hex
-        return None if since == self._version else self._runs.data() | {"version": self._version}
+    def _data(self, since: str) -> object:
+        """None if the page has this version already."""
+        if (mark := self._runs.refresh()) != self._mark:
+            self._mark, self._version = mark, uuid4().hex
+        if since == self._version:
+            return None
+        began = monotonic()
+        data = page_data(self._runs, self._texts)
+        taken = monotonic() - began
+        return data | {"version": self._version, "texts": self._texts.id, "seconds_taken": taken}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,23 +1,40 @@
 """What the page reads only when a candidate is opened: its facts, its files and its prompt."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import json
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import uuid4
 
-from hillclimb.history.candidate import Candidate
-from hillclimb.history.files import StoredFiles, wellformed
-from hillclimb.history.layout import RunFolder
-from hillclimb.sdk import RunReader
-from hillclimb.views.family import lineage
+import msgspec
+
+from hillclimb.sdk import (
+    MANY_FILES,
+    Candidate,
+    RunFolder,
+    RunReader,
+    StoredFiles,
+    changed_paths,
+    lineage,
+)
 
 LEADERS = 25  # of each kind: a run's top candidates, its newest, and the winner's nearest ancestors
+
+
+class File(NamedTuple):
+    """A file of a candidate, with the numbers of its texts. None means that there is none."""
+
+    path: str
+    text: int | None
+    baseline_text: int | None  # with MANY_FILES, where only the changed ones are listed
 
 
 class Texts:
     """Each text has a number, by which the page asks for it. Nothing is read until then."""
 
     def __init__(self) -> None:
+        self.id = uuid4().hex  # the numbers mean nothing to another instance
         self._numbers: dict[Hashable, int] = {}
         self._sources: list[Callable[[], object]] = []
 
@@ -28,27 +45,27 @@ class Texts:
         return self._sources[number]()
 
     def facts(self, reader: RunReader, candidate: Candidate) -> int:
-        key = (reader, candidate.position, candidate.status)
+        """The page keeps what it has read, so a candidate that has changed gets a new number."""
+        key = (reader, candidate.position, candidate.status, candidate.seconds, candidate.summary)
         return self._number(key, partial(self._facts, reader, candidate))
 
     def by_interest(self, readers: Sequence[RunReader]) -> Iterator[int]:
         """Every number, the most wanted first, for a file that cannot hold them all."""
         leaders = _in_turn([_leaders(reader) for reader in readers], readers)
         for reader, candidate in leaders:
-            yield self.facts(reader, candidate)
-            yield from self._files(reader, candidate).values()
-            if candidate.parent_id:
-                parent = reader.run.journal.get(candidate.parent_id)
-                yield self.facts(reader, parent)
-                yield from self._files(reader, parent).values()
+            for member in (candidate, *_parent(reader, candidate)):
+                yield self.facts(reader, member)
+                yield from self._code(reader, member)
             yield from self._prompt(reader, candidate)
         everyone = _in_turn([_by_merit(reader) for reader in readers], readers)
         yield from (self.facts(*pair) for pair in everyone)
-        yield from chain.from_iterable(self._files(*pair).values() for pair in everyone)
+        yield from chain.from_iterable(self._code(*pair) for pair in everyone)
         yield from chain.from_iterable(self._prompt(*pair) for pair in everyone)
 
     def _facts(self, reader: RunReader, candidate: Candidate) -> dict[str, Any]:
         return {
+            "summary": candidate.summary,
+            "agent": candidate.agent,
             "reason": candidate.reason,
             "note": candidate.climber_meta,
             "metrics": candidate.metrics,
@@ -57,23 +74,37 @@ class Texts:
             "error": candidate.error,
             "feedback": candidate.feedback,
             "tokens": (candidate.usage.input_tokens, candidate.usage.output_tokens),
-            "files": list(self._files(reader, candidate).items()),
+            "file_count": len(candidate.files),
+            "files": self._files(reader, candidate),
             "prompt": next(self._prompt(reader, candidate), None),
         }
 
-    def _files(self, reader: RunReader, candidate: Candidate) -> dict[str, int]:
-        def text(path: str) -> str:
-            return wellformed(candidate.files[path])
+    def _files(self, reader: RunReader, candidate: Candidate) -> list[File]:
+        baseline = reader.run.baseline
+        if baseline is None or len(baseline.files) <= MANY_FILES or not candidate.files:
+            return [File(path, self._file(candidate, path), None) for path in candidate.files]
+        return [
+            File(path, self._file(candidate, path), self._file(baseline, path))
+            for path in changed_paths(baseline.files, candidate.files)
+        ]
 
-        # By hash, so that a file which many candidates share is read and stored once.
-        hashes = candidate.files.hashes if isinstance(candidate.files, StoredFiles) else {}
-        return {path: self._number(hashes[path], partial(text, path)) for path in hashes}
+    def _code(self, reader: RunReader, candidate: Candidate) -> Iterator[int]:
+        for file in self._files(reader, candidate):
+            yield from (text for text in (file.text, file.baseline_text) if text is not None)
+
+    def _file(self, candidate: Candidate, path: str) -> int | None:
+        """By hash, so that a file which many candidates share is read and stored once."""
+        digest = _hashes(candidate).get(path)
+        return None if digest is None else self._number(digest, partial(_exact, candidate, path))
 
     def _prompt(self, reader: RunReader, candidate: Candidate) -> Iterator[int]:
         """Its number, if there is one."""
-        path = RunFolder(reader.run_dir).prompt(candidate.candidate_id)
-        if path.is_file():
-            yield self._number(str(path), partial(reader.prompt, candidate.candidate_id))
+        key = (reader, candidate.position)
+        if (
+            key in self._numbers
+            or RunFolder(reader.run_dir).prompt(candidate.candidate_id).exists()
+        ):
+            yield self._number(key, partial(reader.prompt, candidate.candidate_id))
 
     def _number(self, key: Hashable, source: Callable[[], object]) -> int:
         number = self._numbers.setdefault(key, len(self._sources))
@@ -82,10 +113,24 @@ class Texts:
         return number
 
 
+def _hashes(candidate: Candidate) -> Mapping[str, str]:
+    return candidate.files.hashes if isinstance(candidate.files, StoredFiles) else {}
+
+
+def _exact(candidate: Candidate, path: str) -> msgspec.Raw:
+    """Bytes that are not UTF-8 are lone surrogates, which only `json` will write."""
+    return msgspec.Raw(json.dumps(candidate.files[path]))
+
+
+def _parent(reader: RunReader, candidate: Candidate) -> list[Candidate]:
+    return [reader.journal.get(candidate.parent_id)] if candidate.parent_id else []
+
+
 def _leaders(reader: RunReader) -> list[Candidate]:
-    journal = reader.run.journal
+    journal = reader.journal
     return [
-        *list(lineage(journal, journal.best_candidate()))[:LEADERS],
+        *filter(None, [reader.run.baseline]),
+        *list(lineage(journal, reader.best))[:LEADERS],
         *journal.ranked_candidates()[:LEADERS],
         *journal.finished_candidates()[-LEADERS:],
     ]
@@ -93,10 +138,10 @@ def _leaders(reader: RunReader) -> list[Candidate]:
 
 def _by_merit(reader: RunReader) -> list[Candidate]:
     """Parents first, since each serves many diffs. Then the newest: neighbours compress well."""
-    journal = reader.run.journal
-    winners = set(lineage(journal, journal.best_candidate()))
+    journal = reader.journal
+    winners = set(lineage(journal, reader.best))
     return sorted(
-        journal.candidates.values(),
+        reader.candidates,
         key=lambda c: (c not in winners, not journal.children(c.candidate_id), -c.position),
     )
 

@@ -1,8 +1,11 @@
 // Where data comes from: blocks in this file or, on a live page, the server.
 
+const PATIENCE = 5000; // milliseconds, after which the server counts as not answering
+
 const isLive = !document.getElementById("data");
-let page; // what Runs.data() gave, with each run's candidates linked up
-const shownRun = () => page.runs[chosen.run];
+const connection = { outage: null, heard: null, missedText: false };
+let page; // what page_data() gave, with each run's candidates linked up
+const shownRun = () => page.byName.get(chosen.run) ?? page.runs[0];
 
 function unpacked(name) {
   const packed = atob(document.getElementById(name).textContent);
@@ -17,23 +20,46 @@ function block(name) {
   return blocks.get(name);
 }
 
-async function served(path) {
-  const value = await (await fetch(path)).json();
+async function served(path, options) {
+  const value = await (await fetch(path, options)).json();
   if (value?.fault) throw new Error(value.fault);
   return value;
 }
 
-// A text by its number, or null if it was left out of the file or the server has gone.
+// A text by its number, or null if it was left out of the file or the server does not answer.
 async function text(key) {
-  if (isLive) return served(`text/${key}`).catch(() => null);
-  const pack = (await block("where"))[key];
+  if (isLive) return servedText(`text/${page.texts}/${key}`);
+  const pack = (await block("index")).packs[key];
   return pack === null ? null : (await block(`pack-${pack}`))[key];
+}
+
+const servedTexts = new Map();
+async function servedText(path) {
+  if (!servedTexts.has(path) && !connection.outage) {
+    const answer = served(path, { signal: AbortSignal.timeout(2 * PATIENCE) });
+    await answer.then(
+      (value) => servedTexts.set(path, value),
+      () => {},
+    );
+  }
+  connection.missedText ||= !servedTexts.has(path);
+  return servedTexts.get(path) ?? null;
 }
 
 function adopt(data) {
   page = data;
+  page.received = Date.now();
   page.sign = page.higher_is_better ? 1 : -1;
+  page.byName = new Map(page.runs.map((run) => [run.name, run]));
   page.runs.forEach(linkUp);
+  const ofRun = ({ candidates, summary }) => [
+    candidates.score,
+    [summary.best_score, summary.best_holdout_score, summary.best_interval],
+    [summary.baseline_score, summary.baseline_holdout_score, summary.baseline_interval],
+  ];
+  const ofGroup = ({ searched, final }) => [searched, final].map(Object.values);
+  const scores = [page.runs.map(ofRun), page.groups.map(ofGroup)].flat(Infinity);
+  page.scores = Float64Array.from(scores.filter((score) => score !== null)).sort();
 }
 
 function linkUp(run) {
@@ -52,7 +78,8 @@ function linkUp(run) {
   });
   run.finished = run.finished.map((position) => run.all[position]);
   run.finished.forEach((candidate, order) => (candidate.order = order));
-  run.records = run.finished.filter((candidate) => candidate.promoted);
+  run.records = run.records.map((position) => run.all[position]);
+  run.baseline = run.all.find((candidate) => candidate.operator === "baseline");
   run.best = run.records.at(-1);
   run.lineage = [];
   for (let member = run.best; member; member = member.parent) {
@@ -64,4 +91,7 @@ function linkUp(run) {
 
 const isScored = (candidate) => candidate.score !== null;
 const isBetter = (score, than) => page.sign * score > page.sign * than;
-const outcome = (candidate) => (isScored(candidate) ? number(candidate.score) : candidate.status);
+const outcome = (c) => (isScored(c) ? scoreText(c.score) : c.status);
+// With a noisy score, the figure that is reported is not the one that the search went by.
+const isRemeasured = (candidate, figure) =>
+  !!candidate && figure !== null && figure !== candidate.score;

@@ -3,7 +3,7 @@
 const find = (selector) => document.querySelector(selector);
 
 // What the reader has chosen. It outlives redrawing, which a live page does all the time.
-const chosen = { run: 0, id: null, rows: {} };
+const chosen = { run: null, id: null, rows: {} };
 
 function el(tag, attributes, ...children) {
   const node = document.createElement(tag);
@@ -16,6 +16,7 @@ function el(tag, attributes, ...children) {
 
 // Children may be nested in arrays, promised, or left out by being null or false.
 function fill(node, ...children) {
+  if (isHeld(node)) return node;
   node.replaceChildren();
   for (const child of children.flat(Infinity)) {
     if (child instanceof Promise) {
@@ -27,40 +28,33 @@ function fill(node, ...children) {
   return node;
 }
 
+// The same, for a node that must not wait for a selection to end. It is touched only if need be.
+function refill(node, ...children) {
+  const fresh = el("div", {}, children);
+  if (fresh.textContent !== node.textContent) node.replaceChildren(...fresh.childNodes);
+}
+
+// A live update leaves alone whatever holds selected text, and catches up when that is let go.
+const selection = { keeping: false, held: false };
+const isSelected = (node) =>
+  node.isConnected && !getSelection().isCollapsed && getSelection().containsNode(node, true);
+
+function isHeld(node) {
+  const held = selection.keeping && isSelected(node);
+  selection.held ||= held;
+  return held;
+}
+
+async function keepingSelection(redraw) {
+  Object.assign(selection, { keeping: true, held: false });
+  await redraw();
+  selection.keeping = false;
+}
+
 // Control characters, and the marks that make code read in another order than it runs.
 const HIDDEN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const visible = (text) =>
   String(text).replace(HIDDEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
-function number(value, digits = 6) {
-  if (value === null || value === undefined) return "–";
-  const rounded = Number(value.toPrecision(digits));
-  const size = Math.abs(rounded);
-  return size && (size < 1e-4 || size >= 1e9) ? rounded.toExponential() : String(rounded);
-}
-const signed = (value) => (value > 0 ? "+" : "") + number(value, 3);
-const count = (value) => value.toLocaleString("en");
-const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-const percent = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
-const dollars = (value) => "$" + (value >= 0.1 ? value.toFixed(2) : number(value, 3));
-const range = (low, high) => `${number(low, 5)} to ${number(high, 5)}`;
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
-const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
-const timeUnit = (seconds) =>
-  seconds > 7200 ? [3600, "h"] : seconds > 180 ? [60, "min"] : [1, "s"];
-
-const address = (id) => `#${page.runs.length > 1 ? `${chosen.run + 1}/` : ""}${id}`;
-const link = (id) =>
-  el(
-    "a",
-    {
-      href: address(id),
-      "data-key": id,
-      onclick: (event) => (event.preventDefault(), inspect(id)),
-    },
-    id,
-  );
 
 // The option in force: the reader's, or else the first.
 const current = (name, options) => (options.includes(chosen[name]) ? chosen[name] : options[0]);
@@ -126,11 +120,12 @@ function table(name, columns, rows, first = 12) {
   return node;
 }
 
+const muted = (...children) => el("span", { class: "muted" }, children);
 const bar = (share, label) => [
   el("span", { class: "bar", style: `width: ${70 * Math.max(0, share || 0)}%` }),
   label,
 ];
 const pairs = (values, format) =>
   Object.entries(values).map(([name, value]) =>
-    el("span", { class: "pair" }, el("span", { class: "muted" }, name), " ", format(value)),
+    el("span", { class: "pair" }, muted(name), " ", format(value)),
   );

@@ -9,22 +9,28 @@ function drawHeader() {
   const setup = { run: run.name, selector: run.selector, agent: run.agent, seed: run.seed };
   const known = Object.entries(setup).filter(([, value]) => value !== null);
   fill(find("#setup"), known.map((pair) => pair.join(" ")).join(" · "));
+  const isUnknown = chosen.run !== null && chosen.run !== run.name;
+  fill(find("#no-run"), isUnknown && `This page has no run ${chosen.run}. It shows ${run.name}.`);
   find("#run-choice").hidden = page.runs.length < 2;
-  const options = page.runs.map(({ name }) => el("option", {}, name));
-  if (find("#run").length !== options.length) fill(find("#run"), options);
-  find("#run").selectedIndex = chosen.run;
+  const menu = el(
+    "select",
+    {},
+    page.runs.map(({ name }) => el("option", { value: name }, name)),
+  );
+  refill(find("#run"), [...menu.options]);
+  find("#run").value = run.name;
 }
 
 async function drawParts() {
-  for (const part of [drawHeader, drawSummary, drawStory, drawOperators, drawCandidates]) part();
-  if (inspectorState() !== inspected) await drawInspector();
+  const parts = [drawHeader, drawStates, drawSummary, drawStory, drawYield, drawCandidates];
+  for (const part of parts) part();
+  if (inspectorState() !== inspected && !isHeld(find("#inspector"))) await drawInspector();
   find("main").ariaBusy = false;
   await plotlyLoaded;
   for (const chart of [drawOverlay, drawProgress, drawTree, drawPanels]) {
     await chart();
     await pause(0); // lets the browser paint, and take clicks
   }
-  document.body.dataset.drawn = true;
 }
 
 let drawing = Promise.resolve();
@@ -37,34 +43,58 @@ function setTheme(dark) {
   if (page) drawAll();
 }
 
-// An address may end in #c007 or, with several runs, #2/c007.
-function followAddress() {
-  const [, run = 1, id = null] = location.hash.match(/^#(?:(\d+)\/)?(c\d+)$/) ?? [];
-  Object.assign(chosen, { run: page.runs[run - 1] ? run - 1 : 0, id });
+async function start(data) {
+  adopt(data);
+  readAddress();
+  await drawAll();
+  revealCandidate();
+  window.onhashchange = () => followAddress();
+  document.body.dataset.drawn = true;
 }
 
-async function show(data) {
-  const isFirst = !page;
-  adopt(data);
-  if (isFirst) followAddress();
-  await keepingFocus(drawAll);
+async function update(data) {
+  if (data) adopt(data);
+  if (connection.missedText) inspected = null;
+  connection.missedText = false;
+  await keepingSelection(() => keepingFocus(drawAll));
+}
+
+function setOutage(cause) {
+  connection.outage = cause;
+  const status = cause ? "Not live" : selection.held ? "● live, except selected text" : "● live";
+  refill(find("#live"), status);
+  refill(find("#outage"), cause);
+  if (page) drawStates();
+  else if (cause) find("main").ariaBusy = false;
+}
+
+async function poll() {
+  // A server that is only slow is still waited for.
+  const timer = setTimeout(setOutage, PATIENCE, "hillclimb watch is not answering.");
+  try {
+    const data = await served(`data?${page?.version ?? ""}`);
+    connection.heard = Date.now();
+    setOutage(null);
+    return data;
+  } catch (error) {
+    const hasStopped = error instanceof TypeError;
+    setOutage(hasStopped ? "hillclimb watch has stopped. Start it again to go on." : error.message);
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 async function follow() {
+  setInterval(tick, 1000);
   for (;;) {
+    const data = await poll();
     const began = performance.now();
-    let status = "● live";
-    try {
-      const data = await served(`data?${page?.version ?? ""}`);
-      if (data) await show(data);
-    } catch (error) {
-      status =
-        error instanceof TypeError ? "Not live: hillclimb watch has stopped." : error.message;
-      find("main").ariaBusy = false;
-    }
-    if (find("#live").textContent !== status) fill(find("#live"), status);
+    const isBehind = connection.missedText || (selection.held && getSelection().isCollapsed);
+    if (data && !page) await start(data);
+    else if (data || (isBehind && !connection.outage)) await update(data);
     // Rests far longer than it works, so that a large run's page takes little from the search.
-    await pause(1000 + Math.min(30000, 4 * (performance.now() - began)));
+    const work = (performance.now() - began) / 1000 + (data?.seconds_taken ?? 0);
+    await pause(1000 * Math.min(15, 1 + 4 * work));
     while (document.hidden) await pause(500);
   }
 }
@@ -73,11 +103,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 find("#inspector form").onsubmit = openTyped;
-find("#run").onchange = (event) => {
-  Object.assign(chosen, { run: event.target.selectedIndex, id: null });
-  drawAll();
-};
-window.onhashchange = () => (followAddress(), drawAll());
+find("#run").onchange = (event) => go(address(null, event.target.value));
 const plotlyLoaded = loadPlotly();
 if (isLive) follow();
-else await show(await block("data"));
+else await start(await block("data"));

@@ -6,9 +6,9 @@ let panelsDrawn;
 async function drawPanels() {
   const { panels, notes, name } = shownRun();
   const state = JSON.stringify([panels, notes, name, colour("paper")]);
-  if (state === panelsDrawn) return;
-  panelsDrawn = state;
   const home = find("#panels .views");
+  if (state === panelsDrawn || isHeld(home)) return;
+  panelsDrawn = state;
   find("#panels").hidden = !panels.length && !notes.length;
   home.querySelectorAll(".plot").forEach((node) => Plotly.purge(node));
   const views = panels.map((panel, i) =>
@@ -70,7 +70,50 @@ const VIEWS = {
 };
 
 const cellOf = (value) =>
-  typeof value !== "string" ? number(value) : shownRun().byId.has(value) ? link(value) : value;
+  typeof value !== "string"
+    ? (page.scores[rank(value)] === value ? scoreText : number)(value)
+    : shownRun().byId.has(value)
+      ? link(value)
+      : value;
+
+const axesOf = (grid) => [
+  { title: grid.x_label, bins: grid.columns, ends: grid.x_range, of: (cell) => cell.x },
+  { title: grid.y_label, bins: grid.rows, ends: grid.y_range, of: (cell) => cell.y },
+];
+const cellIn = (grid, { id }) => grid.cells.find((cell) => cell.candidate_id === id);
+
+// The value at the lower edge of a bin, with enough digits to tell it from the next.
+function edge({ bins, ends: [low, high] }, bin) {
+  const width = high / bins - low / bins;
+  const value = low * (1 - bin / bins) + high * (bin / bins);
+  const digits = magnitude(Math.max(-low, high)) - magnitude(width) + 2;
+  return Math.abs(value) < 1e-9 * width
+    ? "0"
+    : number(value, width ? Math.min(15, Math.max(3, digits)) : 6);
+}
+
+function placeOf(grid, cell) {
+  const place = (side, bin = side.of(cell)) =>
+    side.ends ? [...new Set([edge(side, bin), edge(side, bin + 1)])].join(" to ") : `bin ${bin}`;
+  const named = axesOf(grid).filter((side) => side.title);
+  return named.map((side) => `${side.title} ${place(side)}`).join(", ");
+}
+
+// The cells that a candidate holds now, in words.
+const cellsOf = (candidate) =>
+  shownRun()
+    .panels.filter((panel) => panel.kind === "Grid" && cellIn(panel, candidate))
+    .map((grid) => `${grid.title}: ${placeOf(grid, cellIn(grid, candidate))}`);
+
+// At the edges of at most five stretches of bins, in the axis's own values.
+function ticks(side) {
+  const { bins, ends } = side;
+  if (!ends) return { showticklabels: bins > 1, ...(bins <= 12 && { dtick: 1 }) };
+  const step = Math.ceil(bins / 5);
+  const every = Array.from({ length: Math.floor(bins / step) + 1 }, (_, i) => i * step);
+  const edges = ends[0] === ends[1] ? [Math.floor(bins / 2) + 0.5] : every;
+  return { tickvals: edges.map((bin) => bin - 0.5), ticktext: edges.map((bin) => edge(side, bin)) };
+}
 
 function heatMap(grid, ends) {
   const [dx, dy] = [grid.columns, grid.rows].map((side) =>
@@ -89,20 +132,21 @@ function heatMap(grid, ends) {
       row[column] = cell;
   }
   const each = (read) => cells.map((row) => row.map((cell) => cell && read(cell)));
-  const side = (title, size) =>
-    axis(title, {
-      range: [-0.5, size - 0.5],
+  const [xaxis, yaxis] = axesOf(grid).map((side) =>
+    axis(side.title, {
+      range: [-0.5, side.bins - 0.5],
       showgrid: false,
       mirror: true,
       fixedrange: true,
-      ...(size <= 12 && { dtick: 1 }),
-    });
+      ...ticks(side),
+    }),
+  );
   const gap = Math.max(grid.columns, grid.rows) <= 30 ? 1 : 0;
   const trace = {
     type: "heatmap",
     z: each((cell) => cell.value),
     customdata: each((cell) => cell.candidate_id),
-    hovertext: each((cell) => `${label(cell.candidate_id ?? "")} ${number(cell.value)}`),
+    hovertext: each((cell) => `${label(cell.candidate_id ?? "")} ${scoreText(cell.value)}`),
     hoverinfo: "text",
     hoverongaps: false,
     dx,
@@ -124,11 +168,10 @@ function heatMap(grid, ends) {
   const margin = { l: 44, r: 8, t: 6, b: 42 };
   return {
     traces: [trace],
-    layout: {
-      height: 230,
-      margin,
-      xaxis: side(grid.x_label, grid.columns),
-      yaxis: side(grid.y_label, grid.rows),
+    layout: { height: 230, margin, xaxis, yaxis },
+    locate: (candidate) => {
+      const cell = cellIn(grid, candidate);
+      return cell && { x: cell.x, y: cell.y };
     },
   };
 }

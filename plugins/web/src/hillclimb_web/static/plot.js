@@ -20,13 +20,17 @@ const label = (text, width = 48) =>
     .replaceAll(">", "&gt;");
 
 // In the order of drawing, so that the rare ones lie on top.
-const OPERATORS = {
+const KINDS = {
+  pruned: { symbol: "x-thin-open", tint: "faint" },
   improve: { symbol: "circle", tint: "blue" },
   debug: { symbol: "triangle-up", tint: "orange" },
   draft: { symbol: "square", tint: "green" },
   ensemble: { symbol: "diamond", tint: "pink" },
+  added: { symbol: "hexagon", tint: "amber" },
   baseline: { symbol: "cross", tint: "muted" },
 };
+
+const kindOfDot = (candidate) => (candidate.pruned ? "pruned" : candidate.operator);
 
 const axis = (title, more) => ({
   title: { text: label(title, 60), standoff: 8, font: { size: 12.5 } },
@@ -56,14 +60,14 @@ const line = (x, y, style, more) => ({
 // Candidates as dots, in a trace for each operator. One without a score is hollow.
 function dots(candidates, place, crowd, more) {
   const size = crowd > 3000 ? 3.5 : crowd > 300 ? 5.5 : 8;
-  return Object.entries(OPERATORS)
+  return Object.entries(KINDS)
     .flatMap(([operator, { symbol, tint }]) =>
       [true, false].map((scored) => ({
-        members: candidates.filter((c) => c.operator === operator && isScored(c) === scored),
+        members: candidates.filter((c) => kindOfDot(c) === operator && isScored(c) === scored),
         place,
         mode: "markers",
         marker: {
-          symbol: symbol + (scored ? "" : "-open"),
+          symbol: scored || operator === "pruned" ? symbol : `${symbol}-open`,
           color: colour(tint),
           size: operator === "improve" ? size : size * (operator === "draft" ? 1.1 : 1.3),
           opacity: crowd > 300 && operator !== "ensemble" ? 0.6 : 0.9,
@@ -78,8 +82,8 @@ function dots(candidates, place, crowd, more) {
 
 const key = (name, style) => ({ x: [null], y: [null], name, hoverinfo: "skip", ...style });
 const operatorKeys = (candidates) =>
-  Object.entries(OPERATORS)
-    .filter(([operator]) => candidates.some((c) => c.operator === operator))
+  Object.entries(KINDS)
+    .filter(([operator]) => candidates.some((c) => kindOfDot(c) === operator))
     .map(([operator, { symbol, tint }]) =>
       key(operator, {
         mode: "markers",
@@ -122,11 +126,18 @@ function placed({ members, place, ...trace }, layout) {
     x: points.map(([x]) => x),
     y: points.map(([, y]) => y),
     customdata: members.map((c) => c.id),
-    hovertext: members.map((c) => `${c.id} · ${c.operator} · ${outcome(c)}`),
+    hovertext: members.map((c) => `${c.id} · ${kindOfDot(c)} · ${outcome(c)}`),
     hoverinfo: "text",
     cliponaxis: false,
     ...trace,
   };
+}
+
+// What a chart would choose by itself, such as a unit, stays as it was while it is zoomed.
+function steady(node, name, value) {
+  node.steady ??= {};
+  if (!node.classList.contains("zoomed")) node.steady[name] = value;
+  return node.steady[name];
 }
 
 // `figure.view` names what is plotted: a zoom lasts until that changes.
@@ -173,7 +184,12 @@ async function draw(node, figure) {
 }
 
 function listen(node) {
-  node.on("plotly_click", ({ points: [point] }) => point.customdata && inspect(point.customdata));
+  // Kept from plotly.js, a swipe scrolls the page, and a tap arrives as a click.
+  node.addEventListener("touchstart", (event) => event.stopPropagation(), {
+    capture: true,
+    passive: true,
+  });
+  node.on("plotly_click", ({ points: [{ customdata: id }] }) => id && go(address(id)));
   node.on("plotly_doubleclick", () => zoomOut(node));
   node.on("plotly_relayout", (change) => {
     const zoomed = ["xaxis", "yaxis"].filter((name) => `${name}.range[0]` in change);
@@ -202,11 +218,12 @@ function annotations(figure) {
 }
 
 const point = (node) =>
-  node.figure && Plotly.relayout(node, { annotations: annotations(node.figure) });
+  node.figure?.locate && Plotly.relayout(node, { annotations: annotations(node.figure) });
 
 function zoomOut(node) {
   node.zoom = {};
-  draw(node, node.figure);
+  node.classList.remove("zoomed");
+  drawAll();
 }
 
 function chartButtons(node, filename) {
@@ -221,11 +238,11 @@ function chartButtons(node, filename) {
 }
 
 // `moves` gives, for each arrow key, the candidate that it leads to from the open one.
-function steer(node, moves) {
+function arrowKeys(node, moves) {
   node.onkeydown = (event) => {
     if (!(event.key in moves) || event.altKey || !openCandidate()) return;
     event.preventDefault();
     const next = moves[event.key](openCandidate());
-    if (next) inspect(next.id, { reveal: false });
+    if (next) go(address(next.id), { stepping: true });
   };
 }

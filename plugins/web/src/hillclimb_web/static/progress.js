@@ -1,9 +1,9 @@
 // The best score so far, with every finished candidate as a dot.
 
 // The horizontal axis that the reader has chosen, of those that these runs have.
-function spending(runs) {
+function spending(node, runs) {
   const last = (column) => most(runs.map((run) => run.finished.at(-1)?.[column] ?? 0));
-  const [seconds, unit] = timeUnit(last("seconds"));
+  const [seconds, unit] = steady(node, "unit", timeUnit(last("seconds")));
   const axes = {
     Attempts: { column: "attempts", title: "Attempts", unit: 1 },
     Time: { column: "seconds", title: `Time (${unit})`, unit: seconds },
@@ -18,7 +18,7 @@ function spending(runs) {
 }
 
 // The vertical axis. It always holds the landmarks, and by default no very bad score flattens it.
-function scoring(scores, landmarks) {
+function scoring(node, scores, landmarks) {
   const all = [...scores, ...landmarks];
   const worstFirst = Float64Array.from(scores, (score) => page.sign * score).sort();
   const median = worstFirst[Math.floor((worstFirst.length - 1) / 2)];
@@ -27,12 +27,13 @@ function scoring(scores, landmarks) {
   const [floor, ceiling] = [least(near), most(near)];
   const isFlattened = ceiling > floor && most(all) - least(all) > 1.5 * (ceiling - floor);
   const options = isFlattened ? ["Near the best", "All"] : ["Linear"];
-  if (least(all) > 0 && most(all) > 10 * least(all)) {
-    if (page.sign < 0 && ceiling > 100 * floor) options.unshift("Log");
-    else options.push("Log");
-  }
+  const isWide = least(all) > 0 && most(all) > 10 * least(all);
+  const prefersLog = isWide && page.sign < 0 && ceiling > 100 * floor;
+  if (steady(node, "prefersLog", prefersLog)) options.unshift("Log");
+  else if (steady(node, "isWide", isWide)) options.push("Log");
   const scale = current("Scores", options);
-  const shown = scale === "Near the best" ? near : all;
+  const shown =
+    scale === "Near the best" ? near : all.filter((score) => scale !== "Log" || score > 0);
   const position = scale === "Log" ? Math.log10 : (score) => score;
   const [low, high] = shown.length ? [least(shown), most(shown)].map(position) : [0, 1];
   const margin = 0.07 * (high - low) || 0.1 * Math.abs(high) || 1;
@@ -42,11 +43,12 @@ function scoring(scores, landmarks) {
     range: [low - margin, high + margin],
   });
   const holds = (score) => position(score) >= low - margin && position(score) <= high + margin;
-  return { options, scale, position, holds, yaxis };
+  const view = [chosen.Scores, yaxis.type];
+  return { options, view, position, holds, yaxis };
 }
 
 function landmarks(run) {
-  const baseline = run.summary.baseline_score;
+  const baseline = run.baseline?.score ?? run.summary.baseline_score;
   return [...(baseline === null ? [] : [["baseline", baseline]]), ...page.references];
 }
 
@@ -61,7 +63,7 @@ function levels(marks, y, pixels) {
       ceiling = Math.min(natural, ceiling - 13);
       return {
         text: label(name, 22),
-        hovertext: `${label(name, 100)}: ${number(score)}`,
+        hovertext: `${label(name, 100)}: ${scoreText(score)}`,
         xref: "paper",
         x: 1,
         xanchor: "left",
@@ -99,8 +101,9 @@ async function drawProgress() {
   const run = shownRun();
   const node = find("#progress .plot");
   const marks = landmarks(run);
-  const x = spending([run]);
+  const x = spending(node, [run]);
   const y = scoring(
+    node,
     run.finished.filter(isScored).map((c) => c.score),
     [...marks.map(([, score]) => score), ...run.records.map((c) => c.score)],
   );
@@ -122,20 +125,20 @@ async function drawProgress() {
     choice("Scores", y.options, drawCurves),
     chartButtons(node, "progress"),
   );
-  fill(
+  refill(
     find("#progress .caption"),
     crowd
-      ? "Each dot is a candidate: click one to open it. Drag to zoom."
+      ? "Each dot is a candidate, with its score in the search. Click one to open it, or drag with a mouse to zoom."
       : "No candidate has finished yet.",
   );
-  steer(node, {
+  arrowKeys(node, {
     ArrowLeft: (c) => run.all[c.position - 1],
     ArrowRight: (c) => run.all[c.position + 1],
     ArrowUp: (c) => run.records.find((record) => record.order > c.order),
     ArrowDown: (c) => run.records.findLast((record) => !(record.order >= c.order)),
   });
   await draw(node, {
-    view: [run.name, x.column, x.size, y.scale].join(),
+    view: [run.name, x.column, y.view].join(),
     traces: [
       ...dots(inside, place, crowd),
       ...dots(outside, placeInStrip, crowd, { yaxis: "y2" }),

@@ -1,92 +1,58 @@
-// The key figures, the winner's story, the operators' yield and the list of candidates.
+// How the best came about, what each operator and agent yielded, and the lists of candidates.
 
 function ranked(run) {
   const order = (a, b) => (b === run.best) - (a === run.best) || page.sign * (b.score - a.score);
-  return (run.ranked ??= run.all.filter(isScored).sort(order));
+  return (run.ranked ??= run.all.filter((c) => isScored(c) && !c.pruned).sort(order));
 }
 
-function drawSummary() {
-  const run = shownRun();
-  const { summary } = run;
-  const figure = (name, value, detail) =>
-    el("div", {}, el("dt", {}, name), el("dd", {}, value, detail && el("small", {}, detail)));
-  const score = (name, value, detail) => value !== null && figure(name, number(value), detail);
-  const interval = (ends) => ends && `95%: ${range(...ends)}`;
-  const [seconds, unit] = timeUnit(summary.seconds);
-  const tokens = summary.input_tokens + summary.output_tokens;
-  const pending = run.all.length - run.finished.length;
-  const since = run.best && summary.attempts - run.best.attempts;
-  fill(
-    find("#summary dl"),
-    score(
-      "Best",
-      summary.best_score,
-      interval(summary.best_interval) ?? (run.best && link(run.best.id)),
-    ),
-    score("Baseline", summary.baseline_score, interval(summary.baseline_interval)),
-    score(
-      "Best on holdout",
-      summary.best_holdout_score,
-      summary.baseline_holdout_score !== null &&
-        `baseline ${number(summary.baseline_holdout_score)}`,
-    ),
-    figure("Attempts", count(summary.attempts), pending > 0 && `and ${count(pending)} unfinished`),
-    run.best?.attempts > 0 &&
-      figure(
-        "Last gain",
-        `attempt ${count(run.best.attempts)}`,
-        since ? `${count(since)} without one since` : "the latest",
-      ),
-    figure("Time", `${number(summary.seconds / seconds, 3)} ${unit}`),
-    (summary.cost_usd > 0 || tokens > 0) &&
-      figure(
-        "Cost",
-        run.all.some((c) => c.price !== null) ? dollars(summary.cost_usd) : "unknown",
-        tokens > 0 && counted(tokens, "token"),
-      ),
-  );
-  const [effort, verdict, ...details] = run.description.split("\n");
-  fill(
-    find("#summary p"),
-    `${verdict} ${effort}`,
-    details
-      .filter((detail) => /noisy|failed its final/.test(detail))
-      .map((detail) => [el("br", {}), detail]),
-  );
-}
-
-// The steps on the winner's lineage that beat everything before them on it.
+// The scored steps on the winner's lineage: those that beat all before them on it, or every one.
 function drawStory() {
   const run = shownRun();
-  const steps = [];
-  for (const candidate of run.lineage.filter(isScored)) {
-    const from = steps.at(-1)?.candidate;
-    if (!from || candidate === run.best || isBetter(candidate.score, from.score)) {
-      steps.push({ candidate, from, gain: from ? candidate.score - from.score : 0 });
+  const stepsOf = (isStep) => {
+    const steps = [];
+    for (const candidate of run.lineage.filter(isScored)) {
+      const from = steps.at(-1)?.candidate;
+      if (!from || candidate === run.best || isStep(candidate.score, from.score))
+        steps.push({ candidate, from, gain: from ? candidate.score - from.score : 0 });
     }
-  }
-  const largest = most(steps.map((step) => Math.abs(step.gain)));
-  const route = ({ candidate, from }) => {
-    const detour = candidate.generation - (from ? from.generation + 1 : 0);
-    return [
-      candidate.operator,
-      detour > 0 && el("span", { class: "muted" }, ` after ${counted(detour, "other step")}`),
-    ];
+    return steps;
   };
+  const lists = { Gains: stepsOf(isBetter), "Every step": stepsOf(() => true) };
+  const options = lists.Gains.length < lists["Every step"].length ? Object.keys(lists) : ["Gains"];
+  const steps = lists[current("Steps", options)];
+  const largest = most(steps.map((step) => Math.abs(step.gain)));
+  const detour = ({ candidate, from }) => {
+    const skipped = from ? candidate.generation - from.generation - 1 : 0;
+    return skipped > 0 && muted(`in ${skipped + 1} steps: `);
+  };
+  const change = ({ candidate, from }) => [
+    tagsOf(candidate).includes("suspicious jump") &&
+      el("div", { class: "caution" }, "A suspicious jump: read its code."),
+    el(
+      "div",
+      {},
+      text(candidate.facts).then((facts) => facts?.summary),
+    ),
+    el(
+      "div",
+      { class: "one-line" },
+      from ? [detour({ candidate, from }), gist(from, candidate)] : muted("the start"),
+    ),
+  ];
   const columns = [
     ["Candidate", (step) => link(step.candidate.id)],
     ["Attempt", (step) => count(step.candidate.attempts), "number"],
-    ["Operator", route],
-    ["Score", (step) => number(step.candidate.score), "number"],
+    ["Operator", (step) => step.candidate.operator],
+    ["Score", (step) => outcome(step.candidate), "number"],
     ["By", (step) => step.from && signed(step.gain), "number"],
-    ["", (step) => el("div", { style: "width: 70px" }, bar(Math.abs(step.gain) / largest))],
     [
-      "Change in the code",
-      (step) =>
-        step.from ? gist(step.from, step.candidate) : el("span", { class: "muted" }, "the start"),
-      "wide",
+      "",
+      (step) => el("div", { style: "width: 70px" }, bar(Math.abs(step.gain) / largest)),
+      "optional",
     ],
+    ["What changed", change, "wide"],
   ];
+  fill(find("#story .controls"), choice("Steps", options, drawStory));
   fill(
     find("#story .table"),
     steps.length
@@ -95,7 +61,7 @@ function drawStory() {
   );
 }
 
-function drawOperators() {
+function drawYield() {
   const run = shownRun();
   const gains = new Map(
     run.records.map((c, i) => [
@@ -109,7 +75,7 @@ function drawOperators() {
     .filter((group) => group.length);
   const share = (test) => (group) => {
     const part = group.filter(test).length;
-    return [count(part), el("span", { class: "muted" }, ` (${percent(part, group.length)})`)];
+    return [count(part), muted(` (${percent(part, group.length)})`)];
   };
   const gain = (group) => sum(group.map((c) => gains.get(c) ?? 0));
   const columns = [
@@ -120,11 +86,13 @@ function drawOperators() {
       "Beat their start",
       (group) =>
         group.some((c) => c.before !== null)
-          ? share((c) => isScored(c) && c.before !== null && isBetter(c.score, c.before))(group)
+          ? share(
+              (c) => isScored(c) && !c.pruned && c.before !== null && isBetter(c.score, c.before),
+            )(group)
           : "–",
       "number",
     ],
-    ["Records", (group) => count(group.filter((c) => c.promoted).length), "number"],
+    ["Records", (group) => count(group.filter((c) => gains.has(c)).length), "number"],
     run.summary.cost_usd > 0 && [
       "Cost",
       (group) => dollars(sum(group.map((c) => c.price ?? 0))),
@@ -142,25 +110,53 @@ function drawOperators() {
 
 function drawCandidates() {
   const run = shownRun();
+  const fact = (read) => (c) => text(c.facts).then((facts) => facts && read(facts));
+  const idea = [
+    "Its idea, or why it was made",
+    fact((facts) => facts.summary || facts.reason),
+    "wide",
+  ];
   const lists = {
-    Best: ranked(run),
-    Failed: run.finished.filter((c) => !isScored(c)).reverse(),
-    Newest: run.all.toReversed(),
+    Best: [ranked(run), idea],
+    Failed: [
+      run.finished.filter((c) => !isScored(c)).reverse(),
+      ["Repair", repairOf],
+      ["Cause", fact(causeOf), "wide"],
+    ],
+    Pruned: [run.all.filter((c) => c.pruned), ["Reason", whyPruned, "wide"]],
+    Newest: [run.all.toReversed(), idea],
   };
-  const options = Object.keys(lists).filter((name) => lists[name].length);
-  const list = current("List", options);
-  const explain = (facts) =>
-    facts && (list === "Failed" ? facts.error.trim().split("\n").at(-1) : facts.reason);
+  const options = Object.keys(lists).filter((name) => lists[name][0].length);
+  const name = current("List", options);
+  const [rows, ...details] = lists[name] ?? [];
   const columns = [
     ["Candidate", (c) => link(c.id)],
-    ["Operator", (c) => c.operator],
+    ["Operator", (c) => [c.operator, c.pruned && muted(" (pruned)")]],
     ["Parent", (c) => c.parent && link(c.parent.id)],
     ["Score", outcome, "number"],
-    [list === "Failed" ? "Error" : "Why it was made", (c) => text(c.facts).then(explain), "wide"],
+    ...details,
   ];
   fill(find("#candidates .controls"), choice("List", options, drawCandidates));
   fill(
     find("#candidates .table"),
-    list ? table(list, columns, lists[list]) : el("p", { class: "muted" }, "None yet."),
+    rows ? table(name, columns, rows) : el("p", { class: "muted" }, "None yet."),
   );
+}
+
+// An error's first line says what failed, and the last line of a traceback says why.
+function causeOf({ error }) {
+  const lines = (error ?? "").trim().split("\n");
+  const ends = new Set([lines[0], lines.at(-1)]);
+  ends.delete("Traceback (most recent call last):");
+  return [...ends].map((line) => shortened(line.trim(), 400)).join(" … ");
+}
+
+function repairOf(failure) {
+  const repairsOf = (c) => c.children.filter((child) => child.operator === "debug");
+  const repairs = repairsOf(failure);
+  for (const repair of repairs) repairs.push(...repairsOf(repair)); // grows while it is walked
+  const fix = repairs.find(isScored);
+  if (fix) return ["fixed by ", link(fix.id)];
+  if (repairs.some((c) => c.status === "pending")) return "under way";
+  return repairs.length ? `not fixed by ${counted(repairs.length, "repair")}` : "not tried";
 }

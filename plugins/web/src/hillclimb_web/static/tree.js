@@ -97,7 +97,7 @@ function treeTraces(run, rows, crowd) {
   const band = { color: `${colour("amber")}55`, width: 13 };
   return [
     paths([run.lineage.map(place)], band, { name: "lineage of the best", showlegend: !!run.best }),
-    paths(descents("improve", "baseline"), { color: colour("faint"), width }),
+    paths(descents("improve", "added"), { color: colour("faint"), width }),
     paths(descents("debug"), { color: colour("orange"), width, dash: "4px,3px" }),
     paths(descents("ensemble"), dotted),
     paths(sources, { ...dotted, shape: "spline" }),
@@ -111,7 +111,7 @@ async function drawTree() {
   const run = shownRun();
   const node = find("#tree .plot");
   const options = run.all.length > 150 ? ["All", "Leading lines"] : ["All"];
-  if (run.all.length > 600) options.reverse();
+  if (steady(node, "isLarge", run.all.length > 600)) options.reverse();
   const extent = current("Tree", options);
   const members = extent === "All" ? run.all : leadingLines(run);
   const rows = rowsOf(members);
@@ -133,7 +133,7 @@ async function drawTree() {
       .sort((a, b) => rows.get(a) - rows.get(b));
     return brood[brood.indexOf(c) + step];
   };
-  steer(node, {
+  arrowKeys(node, {
     ArrowLeft: (c) => c.parent,
     ArrowRight: (c) => c.children.find((child) => rows.get(child) === rows.get(c)),
     ArrowUp: sibling(1),
