@@ -20,6 +20,10 @@ class JournalError(HillclimbError):
     """The journal is damaged, locked, from a newer version or cannot be written."""
 
 
+class RunLocked(JournalError):
+    """Another process is writing to the run."""
+
+
 class BaselineError(HillclimbError):
     """The baseline cannot be scored, so the search has not begun."""
 

@@ -1,7 +1,9 @@
 """The public names for plugins. All else in `hillclimb` may change without notice."""
 
 from hillclimb.attempt.agent import Agent as Agent
-from hillclimb.attempt.agent import Attempt as Attempt
+from hillclimb.attempt.agent import agent_readiness as agent_readiness
+from hillclimb.attempt.attempt import Attempt as Attempt
+from hillclimb.attempt.attempt import Reservation as Reservation
 from hillclimb.attempt.brief import Brief as Brief
 from hillclimb.attempt.executor import Executor as Executor
 from hillclimb.attempt.jobs import Job as Job
@@ -14,8 +16,12 @@ from hillclimb.cli.options import json_option as json_option
 from hillclimb.cli.options import parse_assignment as parse_assignment
 from hillclimb.cli.options import print_json as print_json
 from hillclimb.cli.options import search_options as search_options
+from hillclimb.cli.searching import run_search as run_search
+from hillclimb.client import RunClient as RunClient
 from hillclimb.errors import AgentUnavailable as AgentUnavailable
 from hillclimb.errors import AttemptFailed as AttemptFailed
+from hillclimb.errors import BudgetSpent as BudgetSpent
+from hillclimb.errors import CallFailed as CallFailed
 from hillclimb.errors import Cancelled as Cancelled
 from hillclimb.errors import ConfigError as ConfigError
 from hillclimb.errors import HillclimbError as HillclimbError
@@ -51,6 +57,7 @@ from hillclimb.redaction import could_be_secret as could_be_secret
 from hillclimb.registry import installed_ids as installed_ids
 from hillclimb.runner.launch import Plan as Plan
 from hillclimb.runner.launch import new_run_dir as new_run_dir
+from hillclimb.runner.launch import resume as resume
 from hillclimb.sandbox import ProcessResult as ProcessResult
 from hillclimb.sandbox import allowed_environment as allowed_environment
 from hillclimb.sandbox import private_temp_folder as private_temp_folder
@@ -86,4 +93,5 @@ from hillclimb.views.text import columns as columns
 from hillclimb.views.text import number as number
 from hillclimb.views.text import one_line as one_line
 from hillclimb.views.text import printable as printable
+from hillclimb.views.text import score_format as score_format
 from hillclimb.views.text import short_path as short_path

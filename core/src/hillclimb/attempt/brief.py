@@ -1,6 +1,7 @@
 """All that an attempt is told of the history."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Operator, Step
@@ -10,6 +11,7 @@ from hillclimb.history.run import Run
 
 MOST_TRIED = 8
 MOST_ANCESTORS = 8
+MOST_PRUNES = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Brief:
     recent: tuple[Candidate, ...] = ()  # the last that were verified, up to the agent's `memory`
     baseline: Candidate | None = None
     best: Candidate | None = None
+    sections: Mapping[str, str] = field(
+        default_factory=dict
+    )  # for the end of the prompt, whatever the operator policy
 
     @classmethod
     def of(cls, step: Step, run: Run, memory: int = 0) -> "Brief":
@@ -56,4 +61,20 @@ class Brief:
             tuple(candidate for candidate in recent if candidate.status != "abandoned"),
             run.baseline,
             journal.best_candidate(),
+            step.sections | _steering(run),
         )
+
+
+def _steering(run: Run) -> dict[str, str]:
+    sections = {}
+    if run.prunes:
+        lines = [
+            f"- {name}: {reason or 'no reason was given'}"
+            + (f" (its idea: {idea})" if (idea := run.get(name).summary) else "")
+            for name, reason in list(run.prunes.items())[-MOST_PRUNES:]
+        ]
+        lead = "The user rejected these candidates, whatever they scored. Do not do as they did."
+        sections["Rejected by the user"] = "\n".join([lead, *lines])
+    if run.hints:
+        sections["Hints from the user"] = "\n\n".join(run.hints)
+    return sections

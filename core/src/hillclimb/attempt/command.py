@@ -2,14 +2,16 @@
 
 import os
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hillclimb.attempt.agent import Agent, Attempt
+from hillclimb.attempt.agent import Agent
+from hillclimb.attempt.attempt import Attempt
 from hillclimb.attempt.verifier import exit_sentence
-from hillclimb.errors import AgentUnavailable, AttemptFailed, ConfigError
+from hillclimb.errors import AgentUnavailable, CallFailed, ConfigError
 from hillclimb.history.events import Usage
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.spec import Words
@@ -26,6 +28,8 @@ _OUTAGE = re.compile(
 
 class Command(Agent):
     """Run a shell command in the candidate's folder, with the prompt on its standard input."""
+
+    reserves_calls = True
 
     class Params(Settings):
         command: Annotated[str, Field(min_length=1), BeforeValidator(lambda value: _word(value))]
@@ -59,6 +63,10 @@ class Command(Agent):
             )
 
     def write(self, attempt: Attempt) -> None:
+        with attempt.paid_call(self.params.cost_usd) if self.paid else nullcontext():
+            self._call(attempt)
+
+    def _call(self, attempt: Attempt) -> None:
         env = {
             **os.environ,
             "HILLCLIMB_OPERATOR": attempt.brief.operator,
@@ -79,6 +87,8 @@ class Command(Agent):
         if failed and attempt.solution() in ({}, dict(attempt.brief.files)):
             sentence = exit_sentence("The agent's command", finished)
             script = self._script_left_behind(attempt.folder, finished.stderr)
+            if script or finished.exit_code in (126, 127) or _OUTAGE.search(sentence):
+                attempt.spend(Usage())
             if script or finished.exit_code in (126, 127):
                 raise AgentUnavailable(
                     f"{sentence}\nIt runs in the candidate's folder, so name programs by an "
@@ -88,7 +98,7 @@ class Command(Agent):
             if _OUTAGE.search(sentence):
                 raise AgentUnavailable(f"{sentence}\nNo attempt is used up. Cure that, and resume.")
             attempt.spend(Usage(self.params.cost_usd))
-            raise AttemptFailed(sentence)
+            raise CallFailed(sentence)
         attempt.spend(Usage(self.params.cost_usd))
 
     def _words(self) -> list[str]:

@@ -1,21 +1,31 @@
 """The work that an executor runs: picklable jobs, and the context that each machine has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from hillclimb.attempt import noise
-from hillclimb.attempt.agent import Agent, Attempt
+from hillclimb.attempt.agent import Agent
+from hillclimb.attempt.attempt import Attempt, LedgerClient
 from hillclimb.attempt.brief import Brief
-from hillclimb.attempt.operator import OperatorPolicy, inspiration_name
+from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
 from hillclimb.attempt.verifier import Split, Verifier
 from hillclimb.attempt.workspace import Workspace
-from hillclimb.errors import AttemptFailed, Cancelled, HillclimbError, PluginError
+from hillclimb.errors import (
+    AttemptFailed,
+    BudgetSpent,
+    CallFailed,
+    Cancelled,
+    ConfigError,
+    HillclimbError,
+    PluginError,
+)
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import Assessed, Usage
+from hillclimb.history.events import NO_USAGE, Assessed
 from hillclimb.history.files import Files, wellformed
 from hillclimb.problem.folder import Problem
+from hillclimb.problem.result import Measurement
 from hillclimb.problem.solution import SolutionError
 from hillclimb.settings.config import Config
 
@@ -25,6 +35,8 @@ MAX_TRANSCRIPT = 2_000_000  # characters
 class WorkerContext:
     """What jobs need on one machine. Making one checks the agent's settings and the sandbox."""
 
+    ledger: LedgerClient  # set before any job runs
+
     def __init__(
         self, problem: Problem, config: Config, scratch: Path, hidden: Sequence[Path] = ()
     ) -> None:
@@ -32,32 +44,69 @@ class WorkerContext:
         self.problem = problem = problem.overridden(config.problem)
         self.hidden = tuple(hidden)
         self.config = config
-        agent = config.load("agent", config.agent, Agent, "agent")
-        self.agent = config.create(agent, config.agent, config.agent_params, "agent_params")
+        self.agents = {name: _agent(config, name) for name in config.agent_entries()}
         policy_id = config.climber.operator_policy
         policy = config.load("operator", policy_id, OperatorPolicy, "climber.operator_policy")
         params = config.climber.operator_params
         self.operator_policy = config.create(policy, policy_id, params, "climber.operator_params")
-        sandbox_optional = agent.sandbox_optional and problem.sandbox_optional
+        sandbox_optional = problem.sandbox_optional and all(
+            agent.sandbox_optional for agent in self.agents.values()
+        )
         self.workspace = Workspace(
             problem, config, scratch, hidden=hidden, sandbox_optional=sandbox_optional
         )
         self.verifier = Verifier(self.workspace)
+
+    def check(self) -> None:
+        """Raises ConfigError if an agent cannot work on this machine."""
+        for agent in self.agents.values():
+            agent.check(self.problem, self.config.budget)
+
+    def prompt(self, brief: Brief) -> Prompt:
+        """The operator policy's, followed by the sections of plugins and of the user."""
+        prompt = self.operator_policy.prompt(self.problem, brief)
+        sections = (f"# {title}\n\n{text}" for title, text in brief.sections.items())
+        return replace(prompt, variable="\n\n".join([prompt.variable, *sections]))
+
+    def starting_files(self, brief: Brief) -> Files:
+        """What an agent finds in its folder: the files to start from, and the inspirations."""
+        files = dict(brief.files)
+        for number, inspiration in enumerate(brief.inspirations, 1):
+            name = inspiration_name(self.problem, number)
+            for path, text in inspiration.files.items():
+                files.setdefault(name + path.removeprefix(self.problem.solution), text)
+        return files
+
+    def read_solution(self, path: str) -> Files:
+        """One that the user names."""
+        return self.problem.solution_at(Path(path))
 
     def cancel(self) -> None:
         """Ends the jobs that are running."""
         self.workspace.cancel.set()
 
 
+def _agent(config: Config, name: str) -> Agent:
+    entry, at = config.agent_entries()[name], f"agents.{name}." if config.agents else ""
+    kind = config.load("agent", entry.agent or name, Agent, f"{at}agent")
+    if kind.outside and len(config.agent_entries()) > 1:
+        raise ConfigError(
+            f"{at}agent: an outside agent takes its steps when it likes, so it is not listed among "
+            f"others. Remove it: `hillclimb ask` works beside any search."
+        )
+    return config.create(kind, entry.agent or name, entry.agent_params, f"{at}agent_params")
+
+
 @dataclass(frozen=True)
 class AgentResult:
-    """What came of an agent's call."""
+    """What came of an agent's work on one step."""
 
-    files: Files
-    usage: Usage
-    prompt: str
-    transcript: str
+    files: Files = field(default_factory=dict)
+    summary: str = ""
+    prompt: str = ""
+    transcript: str = ""
     failure: str | None = None  # the attempt is spent
+    call_failed: bool = False  # the failure says nothing about the parent
     stop: BaseException | None = None  # the search cannot go on, and the attempt is not spent
 
 
@@ -66,42 +115,69 @@ class WriteJob:
     """Calls the agent. It may cost money, so an executor must never run it twice."""
 
     brief: Brief
+    agent: str
     seed: int
-    cost_left: float | None
 
     def run(self, context: WorkerContext) -> AgentResult:
-        workspace, problem, brief = context.workspace, context.problem, self.brief
-        start = dict(brief.files)
-        for number, inspiration in enumerate(brief.inspirations, 1):
-            name = inspiration_name(problem, number)
-            for path, text in inspiration.files.items():
-                start.setdefault(name + path.removeprefix(problem.solution), text)
-        files: Files = {}
-        failure: str | None = None
-        stop: BaseException | None = None
-        with workspace.folder(start) as folder:
-            prompt = context.operator_policy.prompt(problem, brief)
+        workspace, brief = context.workspace, self.brief
+        with workspace.folder(context.starting_files(brief)) as folder:
+            prompt = context.prompt(brief)
             attempt = Attempt(
-                workspace, context.verifier, folder, brief, prompt, self.seed, self.cost_left
+                workspace, context.verifier, folder, brief, prompt, self.seed, context.ledger
             )
-            try:
-                context.agent.write(attempt)
-                files = attempt.solution()
-                workspace.check_disk("")
-            except (AttemptFailed, SolutionError) as error:
-                failure = workspace.portable(str(error), folder)[:2000]
-            except Cancelled as error:
-                stop = error
-            except HillclimbError as error:
-                stop = type(error)(workspace.redact(str(error)))
-            except OSError as error:
-                stop = HillclimbError(f"The agent could not work: {error}. Cure that, and resume.")
-            except Exception as error:
-                report = PluginError.raised_by(context.config.agent, error)
-                stop = PluginError(workspace.redact(str(report)))
-        texts = (str(attempt.prompt), "\n".join(attempt.transcript))
-        sent, transcript = (wellformed(workspace.redact(text))[-MAX_TRANSCRIPT:] for text in texts)
-        return AgentResult(files, attempt.usage, sent, transcript, failure, stop)
+            result = self._write(context, attempt)
+
+        def storable(text: str) -> str:
+            return wellformed(workspace.redact(text))[-MAX_TRANSCRIPT:]
+
+        return replace(
+            result,
+            summary=storable(str(attempt.summary)),
+            prompt=storable(str(attempt.prompt)),
+            transcript=storable("\n".join(attempt.transcript)),
+        )
+
+    def _write(self, context: WorkerContext, attempt: Attempt) -> AgentResult:
+        agent, workspace = context.agents[self.agent], context.workspace
+        stop: BaseException
+        try:
+            if agent.paid and not agent.reserves_calls:
+                _write_as_one_call(agent, attempt)
+            else:
+                agent.write(attempt)
+            files = attempt.solution()
+            workspace.check_disk("")
+            return AgentResult(files)
+        except (AttemptFailed, SolutionError) as error:
+            failure = wellformed(workspace.portable(str(error) or repr(error), attempt.folder))
+            return AgentResult(failure=failure[:2000], call_failed=isinstance(error, CallFailed))
+        except (Cancelled, BudgetSpent) as error:
+            stop = error
+        except HillclimbError as error:
+            stop = type(error)(workspace.redact(str(error)))
+        except OSError as error:
+            stop = HillclimbError(f"The agent could not work: {error}. Cure that, and resume.")
+        except Exception as error:
+            stop = PluginError(workspace.redact(str(PluginError.raised_by(self.agent, error))))
+        return AgentResult(stop=stop)
+
+
+def _write_as_one_call(agent: Agent, attempt: Attempt) -> None:
+    """Such an agent reports only what it has paid for, so only a cancelled call is cut off."""
+    with attempt.paid_call(None):
+        try:
+            agent.write(attempt)
+        finally:
+            if not attempt.cancel.is_set():
+                attempt.spend(NO_USAGE)
+
+
+@dataclass(frozen=True)
+class MeasureJob:
+    files: Files
+
+    def run(self, context: WorkerContext) -> Measurement:
+        return context.verifier.measure(self.files)
 
 
 @dataclass(frozen=True)
@@ -132,4 +208,4 @@ class AssessJob:
         return Assessed(candidate.candidate_id, self.split, figure)
 
 
-Job = WriteJob | ScoreJob | AssessJob
+Job = WriteJob | MeasureJob | ScoreJob | AssessJob

@@ -13,6 +13,13 @@ from hillclimb.errors import ConfigError, did_you_mean
 BUILT_IN = {
     "run": ("searching", "Search for a better solution to a problem."),
     "resume": ("searching", "Go on with a run."),
+    "hint": ("steering", "Put a text in every later prompt."),
+    "add": ("steering", "Verify a solution of your own, and add it to a run."),
+    "prune": ("steering", "Withdraw a candidate and all that comes from it."),
+    "stop": ("steering", "Stop a search once its attempts in flight have finished."),
+    "rescore": ("searching", "Score a run's candidates again, as a new run."),
+    "ask": ("steering", "Take a run's next step, as an agent outside."),
+    "tell": ("steering", "Have a step from `ask` verified."),
     "show": ("reading", "Show a run, or one candidate and why it was made."),
     "export": ("reading", "Print one line for each candidate."),
     "best": ("reading", "Copy the best solution out of a run."),

@@ -30,6 +30,8 @@ FLAGS = {
     "attempts": ("budget.attempts", "N", "A budget of attempts."),
     "time": ("budget.time", "30m", "A budget of time."),
     "cost": ("budget.cost_usd", "USD", "A budget of dollars."),
+    "target": ("target", "SCORE", "End the search once the best has reached this score."),
+    "plateau": ("plateau", "N", "End the search after this many attempts with no new best."),
     "parallel": ("parallel", "N", "Attempts in flight at once."),
     "seed": ("seed", "N", "Fixes every random choice."),
 }
@@ -94,7 +96,8 @@ def given_settings(
     document = Document()
     for flag, (key, _, _) in FLAGS.items():
         if options.get(flag) is not None:
-            document |= Document.of(key, options[flag], f"--{flag}")
+            value = None if str(options[flag]).lower() == "null" else options[flag]
+            document |= Document.of(key, value, f"--{flag}")
     for key, value in map(parse_assignment, options["assignments"]):
         if folder and isinstance(value, str) and _names_a_path(key):
             here = Path(value).expanduser()
@@ -104,7 +107,7 @@ def given_settings(
     path = options["config"]
     if folder and path and not path.exists() and (folder / path).is_file():
         raise ConfigError(f"There is no {path} here. Did you mean {folder / path}?")
-    return settings_from(path, document, stored)
+    return settings_from(path, document.as_flags(), stored)
 
 
 def _names_a_path(key: str) -> bool:

@@ -15,8 +15,8 @@ from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.views import terminal
 from hillclimb.views.export import write_csv, write_jsonl
 from hillclimb.views.reader import RunReader
-from hillclimb.views.summary import estimate
-from hillclimb.views.text import number, printable
+from hillclimb.views.summary import estimate, leading_scores
+from hillclimb.views.text import printable, score_format
 
 if TYPE_CHECKING:
     from hillclimb.views.groups import RunGroup
@@ -51,7 +51,7 @@ def show(run: Path, candidate: str | None, upcoming: bool, whole_tree: bool, as_
         answer = step if as_json else describe_next(reader, step)
     elif candidate is not None:
         view = terminal.details if as_json else terminal.explanation
-        answer = view(reader, terminal.find(reader.run, candidate))
+        answer = view(reader, reader.run.find(candidate))
     elif as_json:
         answer = reader.summary()
     else:
@@ -77,6 +77,7 @@ def export(run: Path, kind: str) -> None:
 
 @click.command()
 @run_argument
+@click.argument("candidate", required=False)
 @click.option(
     "--to",
     "folder",
@@ -84,13 +85,13 @@ def export(run: Path, kind: str) -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to copy into; it is made if need be.",
 )
-def best(run: Path, folder: Path) -> None:
-    """Copy the best solution, and the output files that go with it, out of a run.
+def best(run: Path, candidate: str | None, folder: Path) -> None:
+    """Copy the best solution or CANDIDATE, and the output files that go with it, out of a run.
 
     Nothing is overwritten: if any of the files exists, none is written.
     """
     reader = read_run(run)
-    winner = reader.run.journal.best_candidate()
+    winner = reader.run.best if candidate is None else reader.run.find(candidate)
     if winner is None:
         raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
     files = dict(winner.files)
@@ -99,7 +100,7 @@ def best(run: Path, folder: Path) -> None:
     outputs = [name for path in found if (name := str(path.relative_to(kept))) not in files]
     names = [*files, *outputs]
     if not names:
-        raise HillclimbError(f"The best candidate, {winner.candidate_id}, was told without code.")
+        raise HillclimbError(f"{winner.candidate_id} has no code, so there is nothing to copy.")
     for name in names:
         _refuse_to_overwrite(folder, Path(name))
     write_files(folder, files)
@@ -107,16 +108,20 @@ def best(run: Path, folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(kept / name, folder / name)
     figure = estimate(reader.run, winner)
-    score = number(figure.score if figure else None)
+    score = score_format(leading_scores(reader.run))(figure.score if figure else None)
     lines = [f"Copied {winner.candidate_id}, which scores {score}:"]
     click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
 
 
 def read_run(run: Path) -> RunReader:
+    refuse_group(run)
+    return RunReader(run)
+
+
+def refuse_group(run: Path) -> None:
     if group := _group_at(run):
         example = next(iter(group.runs()), "those in its folders")
         raise ConfigError(f"{run} holds several runs. Name one of its runs, such as {example}.")
-    return RunReader(run)
 
 
 def _group_at(run: Path) -> "RunGroup | None":

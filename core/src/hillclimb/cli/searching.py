@@ -1,4 +1,4 @@
-"""`run` and `resume`."""
+"""`run`, `resume` and `rescore`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hillclimb.cli.options import given_settings, print_json, problem_and_config, search_options
+from hillclimb.cli.options import (
+    config_options,
+    given_settings,
+    json_option,
+    print_json,
+    problem_and_config,
+    search_options,
+)
 from hillclimb.errors import BaselineError, ConfigError, HillclimbError
 from hillclimb.views.text import budget_words, printable, short_path
 
@@ -35,7 +42,7 @@ def run(problem: str, run_dir: Path | None, as_json: bool, **options: Any) -> No
     loaded, config = problem_and_config(problem, options)
     plan = Plan(loaded, config, run_dir or new_run_dir(loaded.name))
     runner = plan.start([options["config"].resolve()] if options["config"] else [])
-    _search(runner, as_json)
+    run_search(runner, as_json)
 
 
 @click.command()
@@ -63,16 +70,38 @@ def resume(
         group.resume(options)
     else:
         given = partial(given_settings, options, None)
-        _search(launch.resume(run, given, problem, accept_changes=accept_changes), as_json)
+        run_search(launch.resume(run, given, problem, accept_changes=accept_changes), as_json)
 
 
-def _search(runner: Runner, as_json: bool) -> None:
+@click.command()
+@click.argument("run", type=FOLDER)
+@click.option("--run-dir", type=FOLDER, metavar="NEW", required=True, help="For the new run.")
+@click.option("--problem", metavar="DIR", help="The problem, if not the one that RUN had.")
+@click.option("--parallel", metavar="N", help="Candidates to score at once.")
+@config_options
+@json_option
+def rescore(run: Path, run_dir: Path, problem: str | None, as_json: bool, **options: Any) -> None:
+    """Make a new run with RUN's candidates, scored by the problem as it is now.
+
+    No agent is called, and RUN stays as it is. If this is cut short, the same command goes on.
+    """
+    from hillclimb.cli.reading import read_run
+    from hillclimb.runner.rescore import rescore
+
+    runner = rescore(read_run(run), run_dir, partial(given_settings, options, None), problem)
+    run_search(runner, as_json, score_only=True)
+
+
+def run_search(runner: Runner, as_json: bool, *, score_only: bool = False) -> None:
+    """Runs a search as the command `run` does, with its progress, summary and exit status."""
     from hillclimb.views.progress import progress
 
-    click.echo(_heading(runner), err=True)
+    run, place = runner.search.run, short_path(runner.folder.path)
+    heading = f"Scoring {len(run.written):,} candidates again" if score_only else _heading(runner)
+    click.echo(printable(f"{runner.context.problem.name}: {heading}, in {place}"), err=True)
     try:
-        with progress(runner.search.run) as listener:
-            reason = runner.run(listener)
+        with progress(run) as listener:
+            reason = runner.run(listener, score_only=score_only)
     except BaselineError:
         raise
     except (HillclimbError, OSError):
@@ -83,15 +112,16 @@ def _search(runner: Runner, as_json: bool) -> None:
         _conclude(runner, as_json)
     if reason == "interrupted":
         sys.exit(130)
+    if run.best is None and reason not in ("waiting", "stopped"):
+        raise HillclimbError(f"The search found no solution. See why with: hillclimb show {place}")
 
 
 def _heading(runner: Runner) -> str:
-    config, limit = runner.context.config, runner.search.run.limit
-    budget = budget_words(limit)
+    config, agents = runner.context.config, runner.context.agents
     default = "" if any(config.budget.model_dump().values()) else " (the default budget)"
-    return printable(
-        f"{runner.context.problem.name}: agent {config.agent}, selector "
-        f"{config.climber.selector_policy}, {budget}{default}, in {short_path(runner.folder.path)}"
+    return (
+        f"agent{'s' * (len(agents) > 1)} {' and '.join(agents)}, selector "
+        f"{config.climber.selector_policy}, {budget_words(runner.search.run.limit)}{default}"
     )
 
 
@@ -99,14 +129,19 @@ def _conclude(runner: Runner, as_json: bool) -> None:
     from hillclimb.views.summary import describe, state_of, summary
 
     run, folder = runner.search.run, runner.folder
+    state, place = state_of(run, locked=False), short_path(folder.path)
     if as_json:
-        print_json(summary(run, folder.path, state_of(run, locked=False)))
+        print_json(summary(run, folder.path, state))
         return
-    click.echo("\n" + describe(run, state_of(run, locked=False)))
-    if runner.search.best:
-        solution = folder.best / runner.context.problem.solution
-        click.echo(f"The best solution: {short_path(solution)}")
-    if run.stopped in ("attempts", "time", "cost"):
-        click.echo(f"See how it went:   hillclimb report {short_path(folder.path)} -o report.html")
+    click.echo("\n" + describe(run, state))
+    if state == "waiting":
+        click.echo(f"Take a step with: hillclimb ask {place}")
+        return
+    if run.best:
+        click.echo(
+            f"The best solution: {short_path(folder.best / runner.context.problem.solution)}"
+        )
+    if state == "finished":
+        click.echo(f"See how it went:   hillclimb report {place} -o report.html")
     else:
-        click.echo(f"To go on:          hillclimb resume {short_path(folder.path)}")
+        click.echo(f"To go on:          hillclimb resume {place}")

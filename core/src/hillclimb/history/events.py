@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 FORMAT = 2
+BASELINE_ID = "c000"
+EXTERNAL = "external"  # the name of an agent outside
 WAITING = "waiting"  # the stop reason of a search that an outside agent goes on with
 
 Operator = Literal["baseline", "draft", "debug", "improve", "ensemble"]
@@ -128,6 +130,7 @@ class Started(Event, frozen=True):
     format: int
     higher_is_better: bool
     problem: ProblemRecord | None = None
+    rescored_from: str | None = None  # the folder of the run that its candidates come from
 
 
 class Configured(Event, frozen=True):

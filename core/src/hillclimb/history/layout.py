@@ -37,6 +37,15 @@ class RunFolder:
         """The folders of attempts in flight."""
         return self.path / "work"
 
+    @property
+    def inbox(self) -> Path:
+        """Commands, such as hints, that the run has not recorded yet."""
+        return self.path / "inbox"
+
+    def step(self, candidate_id: str) -> Path:
+        """The folder in which an outside agent works."""
+        return self.path / "steps" / candidate_id
+
     def discard(self) -> None:
         """Removes a run that never got as far as its baseline."""
         (self.path / JOURNAL).unlink()

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hillclimb.errors import ConfigError
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import NO_USAGE, BudgetTotals, Code, Step, Usage
+from hillclimb.history.events import BASELINE_ID, NO_USAGE, BudgetTotals, Code, Step, Usage
 from hillclimb.history.files import Files, StoredFiles, hash_of
 from hillclimb.history.index import Index
 from hillclimb.history.journal import Journal
@@ -23,6 +24,7 @@ class Run:
     def __init__(self, started: events.Started, read_file: Callable[[str], str]) -> None:
         self.higher_is_better = started.higher_is_better
         self.problem = started.problem
+        self.rescored_from = started.rescored_from
         self.config: dict[str, Any] = {}
         self.limit = BudgetTotals()
         self.journal = Journal(self)
@@ -52,6 +54,7 @@ class Run:
         self.revision = 0  # rises when finished candidates are hidden or come back
 
         self.seconds = 0.0  # of the time budget, which stands still while a search is suspended
+        self.seconds_at = 0.0  # the Unix time at which it was last read
         self.elapsed = 0.0  # on the clock, while a search was open
         self.time: float | None = None  # of the last event
         self.opened: float | None = None  # when the last search started or resumed
@@ -59,6 +62,7 @@ class Run:
         self.stop: events.Stopped | None = None  # unless the search has gone on since
 
         self._read_file = read_file
+        self._counted_until: float | None = None
         self._positions: dict[str, int] = {}
         self._baseline: int | None = None
         self._records: list[int] = []
@@ -99,6 +103,18 @@ class Run:
     def get(self, candidate_id: str) -> Candidate:
         return self.candidates[self._positions[candidate_id]]
 
+    def find(self, name: str) -> Candidate:
+        """The candidate that a user means by `c007`, `C7`, `7` or `best`."""
+        word = name.strip().lower()
+        candidate_id = "c" + word.removeprefix("c").lstrip("0").zfill(3)
+        if word == "best" and self.best:
+            return self.best
+        if word not in ("", "c") and candidate_id in self:
+            return self.get(candidate_id)
+        ids = list(self._positions)
+        choice = f"Its ids run from {ids[0]} to {ids[-1]}." if ids else "It has none yet."
+        raise ConfigError(f"This run has no candidate {name[:100]!r}. {choice}")
+
     def files(self, code: Code) -> Files:
         return StoredFiles(code.files, self._read_file)
 
@@ -112,8 +128,18 @@ class Run:
         is_rounding = self.problem and isclose(score, rival.val_score, rel_tol=ROUNDING)
         return self.fitness(score) > self.fitness(rival.val_score) and not is_rounding
 
+    def gains(self) -> dict[str, float]:
+        """For each candidate that has been the best: by how much it beat the one before."""
+        records = [self.candidates[position] for position in self._records]
+        return {
+            new.candidate_id: max(0.0, (new.fitness or 0.0) - (old.fitness or 0.0))
+            for old, new in zip(records[:1] + records, records, strict=False)
+        }
+
     def unsettled(self) -> list[Candidate]:
         """Those that lead the best by their figures, but last lost to a pruned candidate."""
+        if not self.revision:
+            return []
         rivals = {position: rival for position, rival, _ in self._comparisons}
         return [
             candidate
@@ -126,8 +152,6 @@ class Run:
     def apply(self, event: events.AnyEvent) -> None:
         """Raises KeyError or ValueError for an event that cannot follow the earlier ones."""
         if time := getattr(event, "time", None):
-            if self.opened and not (self.stop or isinstance(event, events.Opened)):
-                self.elapsed += max(0.0, time - (self.time or time))
             self.time = time
         if request := getattr(event, "request", None):
             self.requests[request] = event
@@ -135,7 +159,7 @@ class Run:
             case events.Asked():
                 self._begin(event.step)
                 self._hand_out(event.step.candidate_id, event)
-                self.attempts += 1
+                self.attempts += event.step.operator != "baseline"
                 self.combinations += event.step.operator == "ensemble"
                 self._advance(event)
             case events.Told():
@@ -174,7 +198,7 @@ class Run:
             case events.Opened():
                 if event.format > events.FORMAT:
                     raise events.NewerFormat(event.format)
-                self.elapsed = max(self.elapsed, self.seconds)
+                self.elapsed, self._counted_until = max(self.elapsed, self.seconds), event.time
                 self.opened, self.stop, self.stop_requested = event.time, None, None
             case events.Repinned():
                 self.problem = event.problem
@@ -201,12 +225,22 @@ class Run:
             case events.StopRequested():
                 self.stop_requested = event.reason
             case events.Stopped():
-                self.stop, self.seconds = event, event.seconds or self.seconds
+                if event.seconds is not None:  # else a command wrote it, some time after a kill
+                    self.seconds, self.seconds_at = event.seconds, event.time
+                    self._count_elapsed(event.time)
+                self.stop = event
+                self._counted_until = None
 
     def _advance(self, event: events.Asked | events.Written | events.Told | events.Added) -> None:
-        self.seconds = event.seconds
+        self.seconds, self.seconds_at = event.seconds, event.time
+        self._count_elapsed(event.time)
         if not event.time:  # format 1 has no `opened` event
             self.stop = None
+
+    def _count_elapsed(self, time: float) -> None:
+        if self._counted_until:
+            self.elapsed += max(0.0, time - self._counted_until)
+            self._counted_until = time
 
     def _hand_out(self, candidate_id: str, event: events.Asked | events.Assigned) -> None:
         self.since[candidate_id] = event.time
@@ -230,6 +264,8 @@ class Run:
         )
         self._positions[step.candidate_id] = candidate.position
         self.candidates.append(candidate)
+        if step.candidate_id == BASELINE_ID:
+            self._baseline = candidate.position
         self.open_steps[step.candidate_id] = step
         if self._index and not candidate.pruned:
             self._index.begin(candidate)
@@ -276,7 +312,7 @@ class Run:
         if outcome.score is not None:
             rival = self._records[-1] if self._records and not candidate.pruned else None
             self._comparisons.append((position, rival, outcome.promoted))
-        if self._index and not candidate.pruned:
+        if self._index and self._is_visible(candidate):
             self._index.finish(candidate)
             if candidate.promoted:
                 self._index.demote_best()

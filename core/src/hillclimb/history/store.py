@@ -5,11 +5,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import monotonic, sleep
 from weakref import WeakSet, finalize
 
 import msgspec
 
-from hillclimb.errors import ConfigError, JournalError
+from hillclimb.errors import ConfigError, JournalError, RunLocked
 from hillclimb.history import events
 from hillclimb.history.files import Files, as_event, stays_inside, text_of
 from hillclimb.history.layout import JOURNAL
@@ -91,13 +92,25 @@ class Reader(Store):
                 self._line_count += line.endswith(b"\n")
         return self._end > before
 
+    @property
+    def bytes_read(self) -> int:
+        """It rises whenever new lines are taken in."""
+        return self._end
+
+    @property
+    def replaced(self) -> bool:
+        """Whether the run has been deleted, or another has taken its folder."""
+        with suppress(OSError):
+            return not os.path.samestat(os.fstat(self._descriptor), self._path.stat())
+        return True
+
     def is_locked(self) -> bool:
         """Whether a process is writing to the run now."""
-        with self._path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except OSError as error:
-                return isinstance(error, BlockingIOError)
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
         return False
 
     def _take(self, event: events.AnyEvent, length: int) -> None:
@@ -157,15 +170,21 @@ class Writer(Reader):
     """The one writer of a run. Its lock dies with its process."""
 
     def __init__(
-        self, run_dir: str | os.PathLike[str], opening: Sequence[events.Event] = ()
+        self,
+        run_dir: str | os.PathLike[str],
+        opening: Sequence[events.Event] = (),
+        wait: float = 0.5,
     ) -> None:
-        """Opens a run or, given its first events, creates it."""
+        """Opens a run or, given its first events, creates it.
+
+        It waits a moment for the lock, which a reader or a short command may be holding.
+        """
         self._path = Path(run_dir).absolute() / JOURNAL
         self._output = _open(self._path, os.O_RDWR | os.O_APPEND | (os.O_CREAT if opening else 0))
         self._unlock = finalize(self, os.close, self._output)
         _writers.add(self)
         try:
-            self._lock()
+            self._lock(monotonic() + wait)
             if opening:
                 self._create(opening)
             super().__init__(run_dir)
@@ -200,14 +219,23 @@ class Writer(Reader):
     def close(self) -> None:
         self._unlock()
 
-    def _lock(self) -> None:
-        try:
-            fcntl.flock(self._output, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise JournalError(
-                f"{self._path.parent} is locked: another search is already running in it. "
-                f"Wait for it or stop it; `show` and `watch` work meanwhile."
-            ) from None
+    def _lock(self, deadline: float) -> None:
+        # On the journal itself, and not through a library's lock file, as every release does.
+        while True:
+            try:
+                return fcntl.flock(self._output, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if monotonic() >= deadline:
+                    raise RunLocked(
+                        f"{self._path.parent} is locked: another search is already running in it. "
+                        f"Wait for it or stop it; `show` and `watch` work meanwhile."
+                    ) from None
+                sleep(0.02)
+            except OSError as error:
+                raise ConfigError(
+                    f"The file system of {self._path.parent} cannot lock files ({error.strerror}), "
+                    f"so two searches could damage the run. Choose a --run-dir on a local disk."
+                ) from None
 
     def _create(self, opening: Sequence[events.Event]) -> None:
         with self._path.open("rb") as existing:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError
 from hillclimb.settings.document import Document, read_document
+from hillclimb.settings.layers import drop_dependent_settings
 
 if TYPE_CHECKING:
     from hillclimb.attempt.verifier import Verifier
@@ -91,5 +93,7 @@ def settings_from(
     file = read_document(config, allow_repeats=True)
     for reader in installed_formats():
         if (settings := reader.settings(file, config, flags, stored or {})) is not None:
-            return settings
-    return read_document(config) | flags
+            return replace(settings, flags=flags.flags)
+    file = read_document(config)
+    drop_dependent_settings(file.data, flags.data)
+    return file | flags

@@ -50,11 +50,11 @@ def recorded_problem(
     return load_problem(source, overrides)
 
 
-def refuse_changes(record: ProblemRecord, problem: Problem) -> None:
+def changed_files(record: ProblemRecord, problem: Problem) -> list[str]:
     files = dict(_files(problem))
     # A new file beside the verifier is a note or a report; a new one among the data is not.
     inputs = {problem.data_dir, *problem.private, *problem.holdout_inputs} - {problem.folder}
-    changed = [
+    return [
         *(name for name, old in record.digests.items() if _digest(files.get(name)) != old),
         *(
             name
@@ -62,11 +62,14 @@ def refuse_changes(record: ProblemRecord, problem: Problem) -> None:
             if name not in record.digests and not inputs.isdisjoint(path.parents)
         ),
     ]
-    if changed:
+
+
+def refuse_changes(record: ProblemRecord, problem: Problem) -> None:
+    if changed := changed_files(record, problem):
         raise ConfigError(
             f"The problem in {problem.folder} has changed since this run began "
             f"({', '.join(changed[:10])}), so new scores would not compare with the old. Restore "
-            f"it, or start a new run with this one's best (`hillclimb best`) as its baseline. "
+            f"it, or score every candidate again with `hillclimb rescore RUN --run-dir NEW`. "
             f"If no score depends on that, resume with --accept-changes."
         )
 

@@ -1,5 +1,6 @@
 """Starting and resuming: every setting is checked before anything is recorded or spent."""
 
+import logging
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -10,11 +11,11 @@ from typing import Any
 from hillclimb.attempt.executor import Executor, Local
 from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.errors import ConfigError
-from hillclimb.history.events import FORMAT, BudgetTotals, Configured, Started
+from hillclimb.history.events import FORMAT, BudgetTotals, Configured, ProblemRecord, Started
 from hillclimb.history.layout import JOURNAL, RunFolder, holds_runs
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem
-from hillclimb.problem.record import record_of, recorded_problem, refuse_changes
+from hillclimb.problem.record import changed_files, record_of, recorded_problem, refuse_changes
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
 from hillclimb.selection.planner import StepPlanner
@@ -24,6 +25,8 @@ from hillclimb.settings.document import Document
 
 DEFAULT_PAID_ATTEMPTS = 20
 RUNS = "runs"
+
+log = logging.getLogger("hillclimb")
 
 
 class Plan:
@@ -35,34 +38,42 @@ class Plan:
         config: Config,
         run_dir: Path,
         selector: type[SelectorPolicy] | None = None,
+        *,
+        calls_agents: bool = True,
+        executor: Executor | None = None,
     ) -> None:
+        """Without `calls_agents`, no agent needs to be ready. `executor` replaces the config's."""
         self.folder = RunFolder(run_dir.resolve())
         self.planner = StepPlanner(config, selector)
-        kind = config.load("executor", config.executor, Executor, "executor")
-        params = config.executor_params
-        self.executor = config.create(kind, config.executor, params, "executor_params")
+        self.executor = executor or _executor(config)
         hidden = _runs_near(self.folder.path, problem)
         self.context = WorkerContext(problem, config, self.folder.work, hidden)
-        agent = self.context.agent
-        agent.check(self.context.problem, config.budget)
+        if calls_agents:
+            self.context.check()
         if isinstance(self.executor, Local):  # other machines check for themselves
             self.context.verifier.check()
-        default = DEFAULT_PAID_ATTEMPTS if agent.paid else DEFAULT_ATTEMPTS
-        self.limit = config.budget.limit(BudgetTotals(default))
-        if not (agent.paid or self.limit.attempts or self.limit.seconds):
+        agents = self.context.agents.values()
+        is_paid = any(agent.paid for agent in agents)
+        is_slow = is_paid or any(agent.outside for agent in agents)
+        default = BudgetTotals(DEFAULT_PAID_ATTEMPTS if is_slow else DEFAULT_ATTEMPTS)
+        self.limit = config.budget.limit(default)
+        if calls_agents and not (is_paid or self.limit.attempts or self.limit.seconds):
             raise ConfigError(
-                f"The agent {config.agent} costs nothing, so a cost budget would never run out. "
-                f"Give --attempts or --time too."
+                f"The agent {', '.join(self.context.agents)} costs nothing here, so a cost budget "
+                f"would never run out. Give --attempts or --time too."
             )
 
-    def start(self, settings_files: Collection[Path] = ()) -> Runner:
+    def start(
+        self, settings_files: Collection[Path] = (), *, rescored_from: str | None = None
+    ) -> Runner:
         """Creates the run. `settings_files` may be edited before a resume."""
         path, problem = self.folder.path, self.context.problem
-        contents = set(path.iterdir()) - {self.folder.problem} if path.is_dir() else set()
+        prepared = {self.folder.problem, path / ".gitignore"}
+        contents = set(path.iterdir()) - prepared if path.is_dir() else set()
         if contents and path / JOURNAL not in contents:
             raise ConfigError(f"{path} already exists and is not empty. Choose another --run-dir.")
         record = record_of(problem, path, settings_files)
-        started = Started(FORMAT, problem.spec.higher_is_better, record)
+        started = Started(FORMAT, problem.spec.higher_is_better, record, rescored_from)
         configured = Configured(self.planner.config.stored(), self.limit)
         # The settings are in the same write, so that a run is never there without them.
         return self.on(Writer(path, [started, configured]))
@@ -82,24 +93,51 @@ def resume(
     selector: type[SelectorPolicy] | None = None,
     *,
     accept_changes: bool = False,
+    calls_agents: bool = True,
 ) -> Runner:
     """`given` takes the run's stored settings, and returns those that the user gives now."""
     store = Writer(run_dir)
     try:
-        if store.run.problem is None:
-            raise ConfigError(
-                f"{run_dir} was made through ask and tell, and has no problem to run. "
-                f"Go on with Search.open."
-            )
+        record, problem = _problem_of(store, problem_moved_to)
+        before = Config.resolve(Document(), store.run.config)
         config = Config.resolve(given(store.run.config), store.run.config)
-        overrides = store.run.config.get("problem", {})
-        problem = recorded_problem(store.run.problem, store.run_dir, problem_moved_to, overrides)
+        changed = changed_files(record, problem)
         if not accept_changes:
-            refuse_changes(store.run.problem, problem)
-        return Plan(problem, config, run_dir, selector).on(store)
+            refuse_changes(record, problem)
+        runner = Plan(problem, config, run_dir, selector, calls_agents=calls_agents).on(store)
+        if changed:
+            runner.changes = record_of(problem, store.run_dir, ()), changed
+        for change in config.changes_from(before):
+            log.warning("%s", change)
+        return runner
     except BaseException:
         store.close()
         raise
+
+
+def open_for_command(store: Writer) -> Runner:
+    """For a command such as `tell`, with no search going. It runs on this machine."""
+    record, problem = _problem_of(store, None)
+    refuse_changes(record, problem)
+    config, local = Config.resolve(Document(), store.run.config), Local.create(Local.Params())
+    plan = Plan(problem, config, store.run_dir, calls_agents=False, executor=local)
+    plan.limit = store.run.limit
+    return plan.on(store)
+
+
+def _problem_of(store: Writer, moved_to: str | None) -> tuple[ProblemRecord, Problem]:
+    if (record := store.run.problem) is None:
+        raise ConfigError(
+            f"{store.run_dir} was made from Python, and has no problem to run. "
+            f"Go on with Search.open."
+        )
+    overrides = store.run.config.get("problem", {})
+    return record, recorded_problem(record, store.run_dir, moved_to, overrides)
+
+
+def _executor(config: Config) -> Executor:
+    kind = config.load("executor", config.executor, Executor, "executor")
+    return config.create(kind, config.executor, config.executor_params, "executor_params")
 
 
 def _runs_near(run_dir: Path, problem: Problem) -> list[Path]:

@@ -1,29 +1,25 @@
-"""The way of each attempt: ask, write, save, score, tell."""
+"""A search from start to stop: keeps the executor's slots filled, and obeys the inbox."""
 
-import shutil
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
-from hashlib import sha256
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
-from hillclimb.attempt.brief import Brief
 from hillclimb.attempt.executor import Executor
-from hillclimb.attempt.jobs import AgentResult, AssessJob, ScoreJob, WorkerContext, WriteJob
-from hillclimb.attempt.noise import Verdict
-from hillclimb.attempt.verifier import Split
+from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.attempt.workspace import remove
-from hillclimb.errors import BaselineError, HillclimbError
+from hillclimb.errors import BaselineError, ConfigError, HillclimbError, WorkerLost
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import NO_USAGE, Spent, Step, Stopped, Usage
-from hillclimb.history.files import wellformed, write_files
+from hillclimb.history.events import BASELINE_ID, WAITING, ProblemRecord, Repinned, Step
 from hillclimb.history.layout import RunFolder
-from hillclimb.problem.blocks import edit_outside_blocks
-from hillclimb.problem.fingerprint import fingerprint
-from hillclimb.runner.in_flight import MOST_LOSSES, InFlight
+from hillclimb.runner.attempts import Attempts
+from hillclimb.runner.clock import ActiveClock
+from hillclimb.runner.inbox import Request
+from hillclimb.runner.requests import RequestHandler
+from hillclimb.runner.run_files import copy_best, save_outputs
+from hillclimb.runner.scheduler import Scheduler, Task
 from hillclimb.search import Search
-from hillclimb.selection.budget import BudgetLeft
 
-MOST_FAILED_CALLS = 10  # in a row, before the agent counts as broken
+log = logging.getLogger("hillclimb")
 
 
 class Runner:
@@ -33,217 +29,160 @@ class Runner:
         self.search = search
         self.folder = folder
         self.context = context
+        # For --accept-changes: the problem as it is now, and the names of its changed files.
+        self.changes: tuple[ProblemRecord, Sequence[str]] | None = None
         self._run = search.run
         self._executor = executor
-        self._jobs = InFlight(executor)
-        self._calls = 0
-        self._unpriced_losses: list[str] = []
-        self._failed_calls: list[str] = []  # since the last that worked
-        self._on_finish: Callable[[Candidate], None] = lambda candidate: None
+        self._scheduler = Scheduler(executor)
+        self._attempts = Attempts(search, folder, context, self._scheduler)
+        self._comparison = self._attempts.comparison
+        self._requests = RequestHandler(search, folder, context, self._attempts, self._scheduler)
+        self._in_flight = 0
 
-    def run(self, on_finish: Callable[[Candidate], None] | None = None) -> str:
-        """Searches until the budget is spent or it is interrupted, and returns the stop reason.
+    def run(
+        self, on_finish: Callable[[Candidate], None] | None = None, *, score_only: bool = False
+    ) -> str:
+        """Searches until a budget is spent or it is stopped, and returns the stop reason.
 
-        An error is raised only after the attempts in flight have been recorded.
+        With `score_only` it scores the code that is saved, and calls no agent. An error is raised
+        only after the attempts in flight have been recorded.
         """
-        self._on_finish = on_finish or self._on_finish
-        with self.search, closing(self._executor), self._jobs.taking_signals():
+        self._attempts.on_finish = on_finish or self._attempts.on_finish
+        is_outside = all(agent.outside for agent in self.context.agents.values())
+        with self._opened():
+            has_ended = self._run.stopped and self._run.stopped == self.search.stop_reason()
+            if self._run.open_steps or self._run.stop_requested or not has_ended:
+                self.search.begin()
+            self._warn_if_unsandboxed()
+            self._complete(self._prepare())
+            self._drive(lambda: self._start_attempts(score_only=score_only or is_outside))
+            reason = self.search.stop_reason()
+            if is_outside and not score_only and (not reason or self._run.outside):
+                return self._stop(WAITING)
+            if reason != "stopped":
+                self._complete(self._conclude())
+            return self._stop(reason or ("rescored" if score_only else "interrupted"))
+
+    def serve(self, request: Request) -> None:
+        """Obeys one command for a run in which no search is going."""
+        with self._opened(request):
+            if request.needs_verifier:
+                self._warn_if_unsandboxed()
+                self._complete(self._comparison.prepare(searching=False))
+            self._drive(lambda: self._requests.poll(force=True))
+            reason = self._run.stopped
+            if reason == WAITING and not (self._run.outside and not self._run.stop_requested):
+                reason = self.search.stop_reason() or WAITING
+            if reason and reason != WAITING and not reason.startswith(("error", "interrupted")):
+                self._complete(self._conclude())
+            if reason and not self._scheduler.stopping:
+                self.search.stop(reason)
+            if self._run.best and (request.needs_verifier or request.kind == "prune"):
+                copy_best(self.folder, self._run)
+            if self._scheduler.stopping:
+                raise self._scheduler.error or KeyboardInterrupt
+
+    @contextmanager
+    def _opened(self, own_request: Request | None = None) -> Iterator[None]:
+        clock = ActiveClock()
+        self.search.use_clock(clock)
+        self._requests.own = own_request
+        with self.search, closing(self._executor), self._scheduler.handling_signals():
             remove(self.folder.work)  # what a killed search left
+            self._attempts.ledger.charge_cut_off_calls()
             try:
-                self._executor.start(self.context)
-                self._drive(self._start_baseline, once=True)
-                self._drive(self._start_attempts)
-                self._drive(self._start_assessments, once=True)
+                with clock.ticking():
+                    self._executor.start(self.context)
+                    yield
             finally:
-                self._jobs.cancel()
+                self._scheduler.cancel()
                 remove(self.folder.work)
-            return self._stop()
 
-    def _drive(self, start: Callable[[], None], *, once: bool = False) -> None:
-        started = False
+    def _warn_if_unsandboxed(self) -> None:
+        if not self.context.workspace.sandboxed:
+            log.warning("The sandbox is off, so candidates can do all that you can do.")
+
+    def _drive(self, start_more: Callable[[], None]) -> None:
+        """Runs the coroutines until there are none, and `start_more` starts no more."""
         while True:
-            if not (self._jobs.stopping or (once and started)):
-                with self._jobs.guard():
-                    start()
-            started = True
-            if not self._jobs:
+            with self._scheduler.recording_errors():
+                self._requests.poll()
+                if not self._scheduler.stopping:
+                    start_more()
+            if not self._scheduler.busy:
                 return
-            self._jobs.wait()
+            self._scheduler.step()
 
-    def _start_baseline(self) -> None:
-        files = self.context.problem.baseline_files
-        if files and self._run.baseline is None:
-            self._jobs.submit(ScoreJob(files, None), self._baseline_scored, retries=MOST_LOSSES)
+    def _complete(self, task: Task[None]) -> None:
+        """Runs one coroutine with no verifier of a command beside it."""
+        if self._scheduler.stopping:
+            return task.close()
+        with self._requests.without_verifier():
+            self._scheduler.start(task)
+            return self._drive(lambda: None)
 
-    def _baseline_scored(self, verdict: Verdict) -> None:
-        files, result = self.context.problem.baseline_files, verdict.measurement
-        if result.error:
-            raise BaselineError(
-                f"The baseline cannot be scored. {result.error}\n{result.feedback}".rstrip()
-                + "\nFix it or the verifier; `hillclimb verify PROBLEM` tries them."
+    async def _prepare(self) -> None:
+        if self.changes:
+            await self._accept_changes(*self.changes)
+        if BASELINE_ID in self._run.written:  # as `rescore` leaves it
+            await self._attempts.check_score_tell(self._run.open_steps[BASELINE_ID])
+        elif self._run.baseline is None and (files := self.context.problem.baseline_files):
+            step = Step(BASELINE_ID, "baseline", "Given, not searched for.")
+            await self._attempts.check_score_tell(step, files)
+        await self._comparison.prepare(searching=True)
+        await self._comparison.settle()
+
+    async def _accept_changes(self, record: ProblemRecord, names: Sequence[str]) -> None:
+        if change := await self._comparison.changed_score():
+            raise ConfigError(
+                f"The changes to {', '.join(names[:10])} cannot be accepted: {change}. Restore the "
+                f"problem, or score every candidate again with: hillclimb rescore RUN --run-dir NEW"
             )
-        baseline = self.search.add(
-            files,
-            result.score,
-            metrics=result.metrics,
-            instance_scores=result.instance_scores,
-            feedback=result.feedback,
-            measurements=verdict.measurements,
-            fingerprint=fingerprint(files),
-        )
-        self._keep_outputs(baseline.candidate_id, result.outputs)
-        self._on_finish(baseline)
+        self.search.record(Repinned(record))
 
-    def _start_attempts(self) -> None:
-        while len(self._jobs) < self._slots() and not self._jobs.stopping:
-            cost_left = BudgetLeft.of(self._run).cost_left
-            if (step := self.search.ask()) is None:
-                break
-            if step.candidate_id in self._run.written:
-                self._score(step)
-                continue
-            brief = Brief.of(step, self._run, self.context.agent.memory)
-            digest = sha256(f"{self.context.config.seed} {step.candidate_id}".encode()).digest()
-            if cost_left == 0:  # a step from before a resume, which has its reservation
-                cost_left = self._run.max_call_cost
-            job = WriteJob(brief, int.from_bytes(digest[:7]), cost_left)
-            self._jobs.submit(job, partial(self._written, step), partial(self._call_lost, step))
-        if not self._jobs and self._failed_calls and len(self._failed_calls) == self._calls:
-            raise self._agent_is_broken()
+    def _start_attempts(self, *, score_only: bool) -> None:
+        while (
+            self._in_flight < max(1, self._executor.slots())
+            and self._attempts.ledger.is_up_to_date()
+            and not self._scheduler.stopping
+            and (step := self.search.take_step(score_only=score_only))
+        ):
+            self._in_flight += 1
+            self._scheduler.start(self._attempt(step))
+            self._requests.poll()
+        if not self._scheduler.busy:
+            self._requests.poll(force=True)
 
-    def _slots(self) -> int:
-        """Under a cost budget, the first call goes alone: nothing can be reserved for it."""
-        unpriced = self._run.limit.cost_usd and self._run.max_call_cost is None
-        return 1 if unpriced and self.context.agent.paid else max(1, self._executor.slots())
-
-    def _written(self, step: Step, writing: AgentResult) -> None:
+    async def _attempt(self, step: Step) -> None:
         try:
-            if writing.stop:
-                if writing.usage != NO_USAGE:
-                    self.search.note(Spent(step.candidate_id, writing.usage))
-                raise writing.stop
-            self._calls += 1
-            if writing.failure:
-                self._failed_calls.append(writing.failure)
-                self._tell(step, error=writing.failure, abandoned=True, usage=writing.usage)
-                if len(self._failed_calls) == MOST_FAILED_CALLS:
-                    raise self._agent_is_broken()
-            else:
-                self._failed_calls.clear()
-                self.search.save(step, writing.files, writing.usage, fingerprint(writing.files))
-                self._score(step)
-            while self._unpriced_losses and (price := self._run.max_call_cost) is not None:
-                self.search.note(Spent(self._unpriced_losses.pop(), Usage(price)))
+            await self._attempts.attempt(step)
         finally:
-            self._keep_texts(step.candidate_id, writing)
+            self._in_flight -= 1
 
-    def _call_lost(self, step: Step) -> None:
-        error = "Its worker died during the agent's call, which is not repeated."
-        if self.context.agent.paid:
-            error += " It is charged as much as the dearest call, once one has a price."
-            if self._run.max_call_cost is None:
-                self._unpriced_losses.append(step.candidate_id)
-        self._tell(step, error=error, abandoned=True, usage=Usage(self._run.max_call_cost))
+    async def _conclude(self) -> None:
+        await self._attempts.outages.check_at_end()
+        await self._comparison.settle()
+        best = self._run.best
+        if best and self._run.prunes and not self.folder.outputs(best.candidate_id).exists():
+            # Outputs are kept only for a new best, and this one became the best through a prune.
+            result = await self._comparison.measure(best.files)
+            self.folder.outputs(best.candidate_id).mkdir(parents=True)
+            save_outputs(self.folder, best.candidate_id, result.outputs)
+        await self._comparison.final_figures()
 
-    def _score(self, step: Step) -> None:
-        code = self._run.written[step.candidate_id]
-        files = dict(self._run.files(code))
-        problem = self.context.problem
-        if not any(text.strip() for text in files.values()):
-            self._tell(step, error=f"The agent left no {problem.solution}.", abandoned=True)
-        elif twin := self._run.by_fingerprint.get(code.fingerprint or ""):
-            error = f"The code is the same as that of {twin}, white space aside."
-            self._tell(step, error=error, abandoned=True)
-        elif trespass := edit_outside_blocks(problem.baseline_files, files):
-            self._tell(step, error=trespass)
-        else:
-            job = ScoreJob(files, self.search.best, *self._run.journal.ranked_candidates()[1:2])
-            lost = partial(self._tell, step, error="Each worker that scored it died.")
-            self._jobs.submit(job, partial(self._scored, step, job), lost, MOST_LOSSES)
-
-    def _scored(self, step: Step, job: ScoreJob, verdict: Verdict) -> None:
-        result, promoted, best = verdict.measurement, verdict.promoted, self.search.best
-        if best and best is not job.best and result.score is not None:
-            # Another became the best meanwhile. Only exact scores compare without a new duel.
-            ahead = self._run.beats(result.score, best)
-            if ahead and (verdict.measurements or best.measurements or not promoted):
-                return self._score(step)
-            promoted = ahead
-        if promoted:
-            self._keep_outputs(step.candidate_id, result.outputs)
-        candidate = self.search.tell(
-            step,
-            score=result.score,
-            error=result.error,
-            metrics=result.metrics,
-            instance_scores=result.instance_scores,
-            feedback=result.feedback,
-            measurements=verdict.measurements,
-            promote=promoted,
-        )
-        return self._on_finish(candidate)
-
-    def _tell(
-        self, step: Step, *, error: str, abandoned: bool = False, usage: Usage = NO_USAGE
-    ) -> None:
-        self._on_finish(self.search.tell(step, error=error, abandoned=abandoned, usage=usage))
-
-    def _start_assessments(self) -> None:
-        finalists = {c.candidate_id: c for c in (self._run.baseline, self.search.best) if c}
-        for candidate in finalists.values():
-            splits: list[Split] = ["validation"] if candidate.measurements else []
-            splits += ["holdout"] if self.context.problem.spec.holdout else []
-            for split in splits:
-                if (candidate.candidate_id, split) not in self._run.assessed:
-                    job = AssessJob(candidate, split)
-                    self._jobs.submit(job, self.search.note, retries=MOST_LOSSES)
-
-    def _stop(self) -> str:
-        error = self._jobs.error
-        if isinstance(error, BaselineError):
+    def _stop(self, reason: str) -> str:
+        error = self._scheduler.error
+        if isinstance(error, WorkerLost):
+            error = HillclimbError(f"Workers keep dying: {error}")
+        if isinstance(error, BaselineError) and not self._run.attempts:
             self.folder.discard()  # nothing was spent, and the same command should work next time
             raise error
-        if error:
-            reason = "error: " + wellformed(str(error)).partition("\n")[0][:500]
-        else:
-            spent = None if self._jobs.interrupted else BudgetLeft.of(self._run).spent
-            reason = spent or "interrupted"
         try:
-            if reason != self._run.stopped:
-                self.search.note(Stopped(reason))
-            if best := self.search.best:
-                self._copy_best(best)
-            else:
-                write_files(self.folder.best, self.context.problem.sample_files())
+            self._attempts.ledger.charge_cut_off_calls()
+            reason = "interrupted" if self._scheduler.interrupted else reason
+            self.search.stop(reason, error)
+            copy_best(self.folder, self._run, self.context.problem.sample_files())
         finally:
             if error:  # if the disk is what failed, the first error is still the one to report
                 raise error
         return reason
-
-    def _agent_is_broken(self) -> HillclimbError:
-        return HillclimbError(
-            f"The agent's last {len(self._failed_calls)} calls all failed. "
-            f"{self._failed_calls[-1]}\nCure that, and resume, with a larger budget if need be."
-        )
-
-    def _keep_texts(self, candidate_id: str, writing: AgentResult) -> None:
-        prompt = self.folder.prompt(candidate_id)
-        prompt.parent.mkdir(exist_ok=True)
-        prompt.write_bytes(writing.prompt.encode())
-        if writing.transcript:
-            with self.folder.transcript(candidate_id).open("ab") as transcript:
-                transcript.write(writing.transcript.encode() + b"\n")
-
-    def _keep_outputs(self, candidate_id: str, outputs: dict[str, bytes]) -> None:
-        for name, content in outputs.items():
-            self.folder.outputs(candidate_id).mkdir(parents=True, exist_ok=True)
-            (self.folder.outputs(candidate_id) / name).write_bytes(content)
-
-    def _copy_best(self, best: Candidate) -> None:
-        """Replaces the copy of an earlier best, and nothing else that is there."""
-        earlier = (c for c in self._run.journal.scored_candidates() if c.promoted)
-        for path in {path for candidate in earlier for path in candidate.files}:
-            remove(self.folder.best / path)
-        if (outputs := self.folder.outputs(best.candidate_id)).is_dir():
-            shutil.copytree(outputs, self.folder.best, dirs_exist_ok=True)
-        write_files(self.folder.best, best.files)

@@ -1,7 +1,8 @@
-"""What is left of the budget, by the journal alone."""
+"""What is left of the budget, and whether the search is over, by the journal alone."""
 
 from dataclasses import dataclass
 
+from hillclimb.history.events import Reserved
 from hillclimb.history.run import Run
 
 
@@ -40,8 +41,30 @@ class BudgetLeft:
         return "time" if self.seconds_left == 0 else "cost" if self.cost_left == 0 else None
 
 
+def stop_reason(run: Run) -> str | None:
+    """Why no new attempt may start, if none may."""
+    target, plateau, best = run.config.get("target"), run.config.get("plateau"), run.best
+    if run.stop_requested:
+        return run.stop_requested
+    if target is not None and best and (best.fitness or 0.0) >= run.fitness(target):
+        return "target"
+    if plateau and run.journal.attempts_since_record() >= plateau:
+        return "plateau"
+    return BudgetLeft.of(run).spent
+
+
 def _reserved(run: Run, budget: float) -> float:
     """For the calls under way. A search through ask and tell can only go by earlier calls."""
     if run.problem is None:
         return (len(run.open_steps) - len(run.written)) * (run.max_call_cost or 0.0)
     return sum(budget if r.cost_usd is None else r.cost_usd for r in run.reservations.values())
+
+
+def cut_off_cost(run: Run, call: Reserved) -> float | None:
+    """What a call is charged that never reported: its reservation.
+
+    A call with no bound is charged like the costliest so far, or else all that was left.
+    """
+    if call.cost_usd is not None or run.max_call_cost or run.limit.cost_usd is None:
+        return run.max_call_cost if call.cost_usd is None else call.cost_usd
+    return max(0.0, run.limit.cost_usd - (run.usage.cost_usd or 0.0))

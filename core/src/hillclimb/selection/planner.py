@@ -34,14 +34,14 @@ class StepPlanner:
             raise ConfigError(
                 f"The Params of {self._id} must be a subclass of hillclimb.sdk.SelectorParams."
             )
-        self._agents: tuple[str, ...] = ()
+        self.agents: tuple[str, ...] = ()
         self._trackers: dict[str, object] = {}
         self._author, self._target = self._id, ""  # who named the last parent, and its id
         self._create_plugins()
 
     def attach(self, store: Store) -> None:
         self._store, self._revision = store, store.run.revision
-        self._agents = tuple(self.config.agent_entries()) if store.run.problem else ()
+        self.agents = tuple(self.config.agent_entries()) if store.run.problem else ()
 
     def decide(self, candidate_id: str) -> Step | str:
         """The next step, or a plugin's reason to stop."""
@@ -51,7 +51,7 @@ class StepPlanner:
             return str(reason)
         step = self._scheduled(candidate_id, state) or self._selected(candidate_id, state)
         agent = hook.hillclimb_choose_agent(step=step, state=state) or step.agent
-        if self._agents:
+        if self.agents:
             step = replace(step, agent=agent or choose_agent(step, state, self.config))
         elif agent:
             step = replace(step, agent=agent)
@@ -120,7 +120,7 @@ class StepPlanner:
 
     def _state(self, *, deciding: bool = False) -> SearchState:
         run, seed, params = self._store.run, self.config.seed, self._selector.params
-        return SearchState(run, seed, params, self._feature, self._agents, deciding=deciding)
+        return SearchState(run, seed, params, self._feature, self.agents, deciding=deciding)
 
     def _feature(self, name: str, candidate: Candidate) -> float | None:
         return self._features.value(name, candidate, self._store, self._state)
@@ -131,7 +131,7 @@ class StepPlanner:
         self._plugins = Plugins(
             {
                 "hillclimb_select": self._checked_selection,
-                "hillclimb_choose_agent": lambda who, name: answers.agent(who, name, self._agents),
+                "hillclimb_choose_agent": lambda who, name: answers.agent(who, name, self.agents),
                 "hillclimb_prompt_sections": answers.sections,
                 "hillclimb_should_stop": answers.stop_reason,
             }
@@ -149,7 +149,7 @@ class StepPlanner:
     def _checked_selection(self, author: str, answer: object) -> Selection:
         selection = answers.selection(author, answer, self._store.run)
         if selection.agent is not None:
-            answers.agent(author, selection.agent, self._agents)
+            answers.agent(author, selection.agent, self.agents)
         if selection.target_id != self._target:
             self._author, self._target = author, selection.target_id
         return selection

@@ -1,21 +1,26 @@
 """A search's configuration: defaults, then what the run stored, then what the user gives now."""
 
+import logging
 import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError, PluginError
 from hillclimb.history.events import BudgetTotals
 from hillclimb.redaction import Redactor
-from hillclimb.settings.document import Document, canonical
+from hillclimb.settings.document import Document, canonical, merged
+from hillclimb.settings.layers import flattened, remaining
 from hillclimb.settings.model import Configurable, Settings, validate
 
 DEFAULT_ATTEMPTS = 100
+_FLAGGED = "budgets_from_flags"  # a key of the stored settings, which is no setting itself
+
+log = logging.getLogger("hillclimb")
 
 Plugin = TypeVar("Plugin", bound=Configurable)
 
@@ -107,8 +112,12 @@ class AttemptLimits(Settings):
     """All the files of one solution."""
 
 
+def _without_nulls(data: Any) -> Any:
+    return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
 class AgentEntry(Settings):
-    agent: Id
+    agent: Id = ""
     """The agent's id."""
     agent_params: dict[str, Any] = Field(default_factory=dict)
     """Its settings."""
@@ -124,7 +133,9 @@ class Config(Settings):
     """The id of the agent that writes candidates."""
     agent_params: dict[str, Any] = Field(default_factory=dict)
     """The agent's settings."""
-    agents: dict[str, AgentEntry] = Field(default_factory=dict)
+    agents: Annotated[dict[str, AgentEntry], BeforeValidator(_without_nulls)] = Field(
+        default_factory=dict
+    )
     """Several agents by name, each with `agent` and `agent_params`, in place of those two."""
     budget: Budget = Field(default_factory=Budget)
     target: float | None = None
@@ -152,28 +163,67 @@ class Config(Settings):
     """Keys of `problem.yaml`, in place of the folder's own."""
 
     _source: Document = PrivateAttr(default_factory=Document)
+    _flagged: list[str] = PrivateAttr(default_factory=list)  # the budgets that a flag has set
+
+    @model_validator(mode="after")
+    def _weights_fit_together(self) -> "Config":
+        weights = [entry.weight for entry in self.agents.values()]
+        if any(weight is not None for weight in weights) and (None in weights or not any(weights)):
+            raise ValueError(
+                "give every agent a weight, at least one of them above 0, or give none"
+            )
+        return self
 
     @classmethod
     def resolve(cls, given: Document, stored: Mapping[str, Any] | None = None) -> "Config":
         """What is given now, on top of what a run has stored."""
+        stored, flags = dict(stored or {}), _canonical_keys(given.flags)
         now = validate(cls, given.data, given).model_dump(exclude_unset=True)
-        before = _without_replaced_settings(dict(stored or {}), now)
+        flagged = set(_canonical_keys(flags.get("budget")))
+        _keep_flagged_budget(now, stored, flagged)
+        flagged |= {*stored.pop(_FLAGGED, stored.get("budget", ()))}
+        if "agent" in flags and "agents" not in flags:
+            now.pop("agents", None)
+        elif now.get("agents") and "agents" not in flags:  # a file's list is the whole list
+            stored.pop("agents", None)
+        later = merged(_canonical_keys(given.data) | {"budget": {}}, now)
+        if "agent" in now and not now.get("agents"):
+            later["agents"] = None
+        before = remaining(stored, later, SelectorParams.model_fields)
         source = Document(before) | Document(now, given.origins)
         config = validate(cls, source.data, source)
         config._source = source
+        config._flagged = sorted(key for key in flagged if getattr(config.budget, key))
+        if config.agents and {"agent", "agent_params"} & now.keys():
+            raise ConfigError(
+                f"{source.origin(('agents',)) or 'This run'} has `agents`, which is in place of "
+                f"`agent` and `agent_params`. Give settings as agents.NAME.agent_params.KEY."
+            )
         return config
 
     def agent_entries(self) -> dict[str, AgentEntry]:
         """The agents by name. A lone agent's name is its id."""
-        return self.agents or {
-            self.agent: AgentEntry(agent=self.agent, agent_params=self.agent_params)
-        }
+        used = {name: entry for name, entry in self.agents.items() if entry.weight != 0}
+        return used or {self.agent: AgentEntry(agent=self.agent, agent_params=self.agent_params)}
 
     def stored(self) -> dict[str, Any]:
         """Defaults too, so that a later release's defaults do not change a resumed run."""
         open_to_executor = {"parallel"} - self.model_fields_set  # a cluster knows its own size
         text = self.model_dump_json(fallback=_plain, exclude=open_to_executor)
-        return msgspec.json.decode(Redactor()(text), type=dict)
+        return msgspec.json.decode(Redactor()(text), type=dict) | {_FLAGGED: self._flagged}
+
+    def changes_from(self, before: "Config") -> list[str]:
+        """A sentence for each setting that differs."""
+        old, new = (dict(flattened(config.stored())) for config in (before, self))
+
+        def shown(value: object) -> str:
+            return "unset" if value is None else msgspec.json.encode(value).decode()[:100]
+
+        return [
+            f"{key} changes from {shown(old.get(key))} to {shown(new.get(key))}."
+            for key in old | new
+            if old.get(key) != new.get(key) and key != _FLAGGED
+        ]
 
     def load(self, kind: str, plugin_id: str, base: type[Plugin], key: str) -> type[Plugin]:
         """The installed class that the setting `key` names."""
@@ -195,22 +245,18 @@ class Config(Settings):
             raise PluginError.raised_by(plugin_id, error) from error
 
 
+def _canonical_keys(data: object) -> dict[str, Any]:
+    return {canonical(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _without_replaced_settings(stored: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """A plugin's settings go with it; only the schedule's are handed on to the next selector."""
-
-    def replaced(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
-        return key in old and key in new and canonical(old[key]) != canonical(new[key])
-
-    for kind in ("agent", "executor"):
-        if replaced(stored, now, kind):
-            stored[f"{kind}_params"] = {}
-    climber = stored.get("climber", {})
-    if replaced(climber, now.get("climber", {}), "selector_policy"):
-        params = climber.get("selector_params", {})
-        kept = {key: params[key] for key in params if canonical(key) in SelectorParams.model_fields}
-        stored["climber"] = climber | {"selector_params": kept}
-    return stored
+def _keep_flagged_budget(now: dict[str, Any], stored: Mapping[str, Any], flags: set[str]) -> None:
+    """A file cannot raise a budget that a flag has set. Format 1 did not record which those are."""
+    old, new = stored.get("budget", {}), now.get("budget") or {}
+    for key in {*stored.get(_FLAGGED, old)} & new.keys() - flags:
+        if old[key] is not None and (new[key] is None or new[key] > old[key]):
+            log.warning("budget.%s stays %g. A file cannot raise it: give a flag.", key, old[key])
+            del new[key]

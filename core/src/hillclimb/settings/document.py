@@ -19,6 +19,7 @@ KeyPath = tuple[str, ...]
 class Document:
     data: dict[str, Any] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=dict)  # "climb.yaml:4", "--attempts"
+    flags: dict[str, Any] = field(default_factory=dict)  # the part of `data` that no file gave
 
     @classmethod
     def of(cls, dotted_key: str, value: Any, origin: str = "") -> "Document":
@@ -29,7 +30,14 @@ class Document:
         return cls(value, {tuple(map(canonical, path)): origin} if origin else {})
 
     def __or__(self, later: "Document") -> "Document":
-        return Document(merged(self.data, later.data), self.origins | later.origins)
+        return Document(
+            merged(self.data, later.data),
+            self.origins | later.origins,
+            merged(self.flags, later.flags),
+        )
+
+    def as_flags(self) -> "Document":
+        return Document(self.data, self.origins, self.data)
 
     def origin(self, path: KeyPath) -> str:
         """Where this key was given, or else the nearest key around it or the first inside it."""

@@ -24,6 +24,9 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
     )
 
+    # By setting: the others that it belongs to. When one of those changes, it is dropped.
+    depends_on: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, data: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from hillclimb.errors import HillclimbError
 from hillclimb.history.events import BudgetTotals
 from hillclimb.history.store import Reader
 from hillclimb.search import Search
@@ -79,18 +80,19 @@ def next_step(reader: Reader) -> dict[str, Any]:
     limit = run.limit
     raised: dict[str, Any] | None = None
     if BudgetLeft.of(run).spent:
-        dearest = len(open_steps) * (run.max_call_cost or 0.0)
-        used = (run.attempts, round(run.seconds), (run.usage.cost_usd or 0.0) + dearest)
+        reserved = len(open_steps) * (run.max_call_cost or 0.0)
+        used = (run.attempts, round(run.seconds), (run.usage.cost_usd or 0.0) + reserved)
         raised = {
             name: 2 * max(total, spent)
             for name, spent in zip(_FLAGS, used, strict=True)
             if (total := getattr(limit, name))
         }
         limit = BudgetTotals(**raised)
-    search = Search.on(reader, planner_of(reader), limit)
-    steps = [search.ask() for _ in range(len(open_steps) + 1)]
-    assert steps[-1] is not None
-    return msgspec.structs.asdict(steps[-1]) | {"open_steps": open_steps, "if_budget": raised}
+    planner = planner_of(reader)
+    decision = planner.decide(Search.on(reader, planner, limit).next_id())
+    if isinstance(decision, str):
+        raise HillclimbError(f"There is no next step, as a plugin would end the search: {decision}")
+    return msgspec.structs.asdict(decision) | {"open_steps": open_steps, "if_budget": raised}
 
 
 def describe_next(reader: Reader, step: dict[str, Any]) -> str:

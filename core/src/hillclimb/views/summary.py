@@ -1,13 +1,18 @@
 """What a run came to: the figures of `--json`, and the same in sentences."""
 
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
+from time import time
 from typing import Any, Literal
 
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import WAITING, Estimate
 from hillclimb.history.run import Run
-from hillclimb.selection.budget import BudgetLeft
-from hillclimb.views.text import number, one_line, printable
+from hillclimb.selection import budget
+from hillclimb.selection.budget import BudgetLeft, cut_off_cost
+from hillclimb.views.agents import agent_figures
+from hillclimb.views.text import duration, number, one_line, printable, score_format
 
 State = Literal["running", "finished", "stopped", "killed", "waiting"]
 
@@ -16,7 +21,8 @@ def stop_reason(run: Run) -> str | None:
     """None while the search goes on or waits for an outside agent, and after it was killed."""
     if run.stopped:
         return None if run.stopped == WAITING else run.stopped
-    return None if run.open_steps or run.opened else BudgetLeft.of(run).spent
+    # A search from Python need not be closed, and format 1 did not record every ending.
+    return None if run.open_steps or (run.opened and run.problem) else budget.stop_reason(run)
 
 
 def state_of(run: Run, *, locked: bool) -> State:
@@ -43,18 +49,43 @@ def estimate(run: Run, candidate: Candidate | None, split: str = "validation") -
     return None
 
 
+def leading_scores(run: Run) -> list[float | None]:
+    """Those that a summary may show side by side."""
+    finalists = [c for c in (run.baseline, run.best) if c]
+    fresh = [figure.score for c in finalists if (figure := estimate(run, c))]
+    given = run.problem.baseline_score if run.problem else None
+    return [*fresh, *(c.val_score for c in finalists), given]
+
+
 def summary(run: Run, run_dir: Path | None, state: State) -> dict[str, Any]:
-    best = run.journal.best_candidate()
+    best, left = run.best, BudgetLeft.of(run)
+    # The next resume will charge the calls that a kill has cut off.
+    cut_off = run.reservations.values() if state == "killed" else ()
+    cost = (run.usage.cost_usd or 0.0) + sum(cut_off_cost(run, call) or 0.0 for call in cut_off)
+    since = run.opened if state == "running" else (run.stop and run.stop.time) or run.time
     figures: dict[str, Any] = {
         "run_dir": run_dir and str(run_dir),
-        "attempts": run.attempts - len(run.open_steps),
+        "attempts": run.attempts - sum(s.operator != "baseline" for s in run.open_steps.values()),
         "state": state,
+        "state_since": since,
+        "last_event_time": run.time,
         "stop_reason": stop_reason(run),
+        "stop_details": (run.stop and run.stop.details) or None,
         "best_id": best and best.candidate_id,
-        "cost_usd": round(run.usage.cost_usd or 0.0, 10),
+        "cost_usd": round(cost, 10),
         "input_tokens": run.usage.input_tokens,
         "output_tokens": run.usage.output_tokens,
-        "seconds": run.seconds,
+        "seconds": round(max(run.elapsed, run.seconds), 4),
+        "budget": {key: getattr(run.limit, key) for key in ("attempts", "seconds", "cost_usd")},
+        "budget_left": {
+            "attempts": left.attempts_left,
+            "seconds": left.seconds_left,
+            "cost_usd": left.cost_left,
+        },
+        "open_steps": [_open_step(run, name) for name in run.open_steps],
+        "hints": list(run.hints),
+        "pruned": dict(run.prunes),
+        "agents": agent_figures(run),
     }
     for name, candidate in (("baseline", run.baseline), ("best", best)):
         score, holdout = estimate(run, candidate), estimate(run, candidate, "holdout")
@@ -66,70 +97,107 @@ def summary(run: Run, run_dir: Path | None, state: State) -> dict[str, Any]:
     return figures
 
 
+def _open_step(run: Run, name: str) -> dict[str, Any]:
+    step = run.open_steps[name]
+    return {
+        "candidate_id": name,
+        "operator": step.operator,
+        "parent_id": step.parent_id,
+        "agent": step.agent,
+        "doing": "scoring" if name in run.written else "out" if name in run.outside else "writing",
+        "since": run.since.get(name) or None,
+    }
+
+
 def describe(run: Run, state: State) -> str:
     """The summary for a person, safe to print."""
     figures = summary(run, None, state)
-    best = run.journal.best_candidate()
+    best, score = run.best, score_format(leading_scores(run))
     metric = one_line(run.problem.metric) if run.problem else "score"
     direction = "higher" if run.higher_is_better else "lower"
-    lines = [_effort(run, figures), f"{_verdict(run, figures, metric)} ({direction} is better)."]
+    lines = [
+        f"{_effort(run, figures)} {_status(run, figures)}",
+        f"{_verdict(run, figures, metric, score)} ({direction} is better).",
+    ]
     for name, candidate in (("baseline", run.baseline), ("best", best)):
         if candidate and (name == "baseline" or candidate is not run.baseline):
-            lines.append(f"  {name:<9} {candidate.candidate_id}  {_scores(run, candidate)}")
-    for label, score in run.problem.reference_lines.items() if run.problem else ():
-        lines.append(f"  reference {one_line(label)}: {number(score)}")
+            lines.append(f"  {name:<9} {candidate.candidate_id}  {_scores(run, candidate, score)}")
+    for label, reference in run.problem.reference_lines.items() if run.problem else ():
+        lines.append(f"  reference {one_line(label)}: {score(reference)}")
     ranked = run.journal.ranked_candidates()
     if len(ranked) > 3 and ranked[0].val_score == ranked[-1].val_score:
         lines.append("All scores are equal. Check that the verifier runs $HILLCLIMB_SOLUTION.")
     return printable("\n".join(lines))
 
 
+def budget_left_words(run: Run) -> str:
+    left = BudgetLeft.of(run)
+    parts = []
+    if left.attempts_left is not None:
+        parts.append(f"{left.attempts_left:,} of {run.limit.attempts:,} attempts")
+    if left.seconds_left is not None:
+        parts.append(f"{duration(left.seconds_left)} of {duration(run.limit.seconds or 0)}")
+    if left.cost_left is not None:
+        parts.append(f"${left.cost_left:,.2f} of ${run.limit.cost_usd:,.2f}")
+    return ", ".join(parts)
+
+
 def _effort(run: Run, figures: dict[str, Any]) -> str:
-    attempts = [c for c in run.journal.finished_candidates() if c.operator != "baseline"]
+    attempts = [c.status for c in run.candidates if c.operator != "baseline"]
     details = [
-        f"{count} {status}"
-        for status in ("failing", "abandoned")
-        if (count := sum(candidate.status == status for candidate in attempts))
+        f"{n} {status}" for status in ("failing", "abandoned") if (n := attempts.count(status))
     ]
-    if run.usage.cost_usd is not None:
-        details.append(f"${run.usage.cost_usd:,.4f}".replace("$0.0000", "$0"))
+    if run.usage.cost_usd is not None or figures["cost_usd"]:
+        details.append(f"${figures['cost_usd']:,.4f}".replace("$0.0000", "$0"))
     if tokens := run.usage.input_tokens + run.usage.output_tokens:
         details.append(f"{tokens:,} tokens")
-    reason = figures["stop_reason"]
-    if reason in ("attempts", "time", "cost"):
-        ending = f"The budget of {reason} is spent."
-    else:
-        ending = (
-            f"Stopped: {one_line(reason.removeprefix('error: '))}"
-            if reason
-            else "Still going, or ready to resume."
-        )
-    noun = "attempt" if len(attempts) == 1 else "attempts"
-    bracket = f" ({', '.join(details)})" if details else ""
-    return f"{len(attempts)} {noun} in {run.seconds:,.0f} s{bracket}. {ending}"
+    count, bracket = figures["attempts"], f" ({', '.join(details)})" if details else ""
+    return f"{count} attempt{'s' * (count != 1)} in {duration(figures['seconds'])}{bracket}."
 
 
-def _verdict(run: Run, figures: dict[str, Any], metric: str) -> str:
+def _status(run: Run, figures: dict[str, Any]) -> str:
+    state, reason, moment = figures["state"], figures["stop_reason"], figures["state_since"]
+    when = f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}" if moment else "an unknown time"
+    left = f"Left: {budget_left_words(run)}."
+    if state == "running":
+        age = duration(max(0.0, time() - (run.time or time())))
+        return f"Running since {when}; its last event was {age} ago. {left}"
+    if state == "waiting":
+        return f"Waiting for an outside agent since {when}. {left}"
+    if state == "killed":
+        return f"Killed; its last event was at {when}. It can be resumed. {left}"
+    if state == "stopped":
+        cause = figures["stop_details"] or reason.removeprefix("error: ")
+        return f"Stopped at {when}" + ("." if reason == "stopped" else f": {cause}")
+    endings = {
+        "target": "Finished: the target is reached.",
+        "plateau": f"Finished: {run.config.get('plateau')} attempts in a row gave no new best.",
+        "rescored": "Finished: every candidate has been scored again.",
+    } | {name: f"Finished: the budget of {name} is spent." for name in ("attempts", "time", "cost")}
+    return endings.get(reason, f"Finished: {one_line(reason, 300)}")
+
+
+def _verdict(run: Run, figures: dict[str, Any], metric: str, score: Callable[[float], str]) -> str:
     before, after = figures["baseline_score"], figures["best_score"]
     if after is None:
         return f"No candidate has a {metric} yet"
     if before is None:
-        return f"The best {metric} is {number(after)}"
+        return f"The best {metric} is {score(after)}"
     if run.fitness(after) <= run.fitness(before):
-        return f"Nothing beat the baseline's {metric} of {number(before)}"
+        return f"Nothing beat the baseline's {metric} of {score(before)}"
     gain = abs(after - before)
     share = f" or {100 * gain / abs(before):.3g}%" if before and gain < 9 * abs(before) else ""
-    return f"{metric} improved from {number(before)} to {number(after)}, by {number(gain)}{share}"
+    return f"{metric} improved from {score(before)} to {score(after)}, by {number(gain)}{share}"
 
 
-def _scores(run: Run, candidate: Candidate) -> str:
+def _scores(run: Run, candidate: Candidate, score: Callable[[float], str]) -> str:
     parts = []
     for split in ("validation", "holdout"):
         assessed = run.assessed.get((candidate.candidate_id, split))
         if figure := estimate(run, candidate, split):
-            parts.append(f"{split} {number(figure.score)}")
+            parts.append(f"{split} {score(figure.score)}")
             if figure.interval:
-                parts[-1] += f" (95% interval {' to '.join(map(number, figure.interval))})"
+                parts[-1] += f" (95% interval {' to '.join(map(score, figure.interval))})"
             elif split == "validation" and not assessed and len(set(candidate.measurements)) > 1:
                 parts[-1] += " (noisy; measured afresh when the search ends)"
         if assessed and assessed.error:

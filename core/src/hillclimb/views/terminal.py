@@ -6,7 +6,6 @@ from difflib import unified_diff
 from textwrap import indent
 from typing import Any
 
-from hillclimb.errors import ConfigError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import Files
 from hillclimb.history.run import Run
@@ -30,26 +29,13 @@ def overview(reader: RunReader, *, whole_tree: bool = False) -> str:
         parts.append(_section("Top candidates", "\n".join(rows)))
     elif failed := [c for c in journal.finished_candidates() if c.error]:
         parts.append(_section(f"The last error, of {failed[-1].candidate_id}", failed[-1].error))
-    shown = list(journal.candidates.values()) if whole_tree else family.trimmed(journal, TREE_ROWS)
+    shown = reader.candidates if whole_tree else family.trimmed(journal, TREE_ROWS)
     if shown:
         title = "Family tree"
-        if len(shown) < len(journal):
-            title += f" ({len(shown)} of {len(journal):,} candidates; --all shows every one)"
+        if len(shown) < (total := len(reader.run.candidates)):
+            title += f" ({len(shown)} of {total:,} candidates; --all shows every one)"
         parts.append(_section(title, "\n".join([*family.tree(journal, shown), family.LEGEND])))
     return printable("\n\n".join(parts))
-
-
-def find(run: Run, name: str) -> Candidate:
-    """The candidate that a user means by `c007`, `C7`, `7` or `best`."""
-    known = run.journal.candidates
-    word = name.strip().lower()
-    best = run.journal.best_candidate()
-    found = best if word == "best" else known.get("c" + word.removeprefix("c").lstrip("0").zfill(3))
-    if found is None or word in ("", "c"):
-        ids = list(known)
-        choice = f"Its ids run from {ids[0]} to {ids[-1]}." if ids else "It has none yet."
-        raise ConfigError(f"This run has no candidate {one_line(name)!r}. {choice}")
-    return found
 
 
 def details(reader: RunReader, candidate: Candidate) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
@@ -31,8 +33,22 @@ def columns(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def number(value: float | None) -> str:
-    return "none" if value is None else f"{value:.6g}"
+def number(value: float | None, digits: int = 6) -> str:
+    """With `digits` significant digits, or more if that shows a large number whole."""
+    if value is None:
+        return "none"
+    return f"{value:.{max(digits, len(f'{abs(value):.0f}')) if abs(value) < 1e15 else digits}g}"
+
+
+def score_format(scores: Iterable[float | None]) -> Callable[[float | None], str]:
+    """Writes numbers with enough digits to tell these scores apart."""
+    distinct = {score for score in scores if score is not None}
+    enough = (d for d in range(6, 17) if len({number(s, d) for s in distinct}) == len(distinct))
+    return partial(number, digits=next(enough, 17))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds < 120 else str(timedelta(seconds=round(seconds)))
 
 
 def budget_words(limit: BudgetTotals, times: int = 1) -> str:

@@ -101,8 +101,6 @@ class Chat(ModelAgent):
         try:
             files = changes.made_by(answer.text, cut_off=answer.cut_off)
         except Unusable as first:
-            if attempt.cost_left is not None and (attempt.usage.cost_usd or 0) >= attempt.cost_left:
-                raise AttemptFailed(f"{first} No budget is left to ask again.") from None
             request = f"{first}\n\nNothing was changed. Reply again with all of your change."
             attempt.log(f"[sent back]\n{request}")
             echo = without_reasoning(answer.text)[-ECHO_SIZE:].strip() or "(nothing)"

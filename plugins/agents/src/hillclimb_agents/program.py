@@ -146,7 +146,7 @@ class _Call:
 
     def start(self) -> None:
         agent, attempt = self._agent, self._attempt
-        dollars = attempt.cost_left and attempt.cost_left - (attempt.usage.cost_usd or 0)
+        dollars = None
         if dollars is not None and dollars <= 0:
             raise AgentUnavailable("The cost budget ran out during an outage. Resume with more.")
         has_key = any(map(self._env.get, agent.key_variables))

@@ -1,0 +1,134 @@
+"""One attempt, from its step to its candidate."""
+
+from collections.abc import Callable
+from hashlib import sha256
+
+from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.jobs import AgentResult, WorkerContext, WriteJob
+from hillclimb.errors import BaselineError, BudgetSpent, WorkerLost
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.events import BASELINE_ID, Outcome, Step
+from hillclimb.history.files import Files
+from hillclimb.history.layout import RunFolder
+from hillclimb.history.outcome import outcome_of
+from hillclimb.problem.blocks import edit_outside_blocks
+from hillclimb.problem.fingerprint import fingerprint
+from hillclimb.runner.comparison import Comparison
+from hillclimb.runner.ledger import Ledger
+from hillclimb.runner.outages import Outages
+from hillclimb.runner.run_files import save_outputs, save_texts
+from hillclimb.runner.scheduler import Scheduler
+from hillclimb.search import Search
+
+
+class Attempts:
+    def __init__(
+        self, search: Search, folder: RunFolder, context: WorkerContext, scheduler: Scheduler
+    ) -> None:
+        self.on_finish: Callable[[Candidate], None] = lambda candidate: None
+        self.ledger = context.ledger = Ledger(search, scheduler, context.workspace.cancel)
+        self.comparison = Comparison(search, context, scheduler)
+        self.outages = Outages(search, context, self.comparison)
+        self._search, self._run = search, search.run
+        self._folder = folder
+        self._context = context
+        self._scheduler = scheduler
+
+    async def attempt(self, step: Step) -> None:
+        """Takes a step from `take_step` through writing and saving, then check, score and tell."""
+        if step.candidate_id in self._run.written:  # before a resume, or by `rescore`
+            await self.check_score_tell(step)
+            return
+        result = await self._write(step)
+        if isinstance(result.stop, BudgetSpent):
+            return
+        if result.stop:
+            raise result.stop
+        if result.failure:
+            outcome = Outcome("abandoned", error=result.failure, call_failed=result.call_failed)
+            self.outages.agent_failed(self.tell(step, None, outcome))
+            return
+        self.outages.excuse_failed_calls()
+        self._search.save(step, result.files, fingerprint(result.files), result.summary)
+        self.outages.agent_answered(await self.check_score_tell(step))
+
+    async def check_score_tell(
+        self, step: Step, files: Files | None = None, request: str | None = None
+    ) -> Candidate:
+        """Ends a step whose code is saved or, given `files`, adds those as a new candidate.
+
+        `request` is the id of the command that asked for this, if one did.
+        """
+        solution = self._run.files(self._run.written[step.candidate_id]) if files is None else files
+        if rejection := self._check(step, solution):
+            return self.tell(step, files, rejection, request)
+
+        try:
+            verdict = await self.comparison.judge(solution)
+        except WorkerLost:
+            lost = Outcome("failing", error="Each worker that scored it died.")
+            return self.tell(step, files, lost, request)
+        result = verdict.measurement
+        if result.error and step.candidate_id == BASELINE_ID:
+            raise BaselineError(
+                f"The baseline cannot be scored. {result.error}\n{result.feedback}".rstrip()
+                + "\nFix it or the verifier; `hillclimb verify PROBLEM` tries them."
+            )
+        if step.operator != "baseline":
+            await self.outages.verifier_answered(step.candidate_id, result)
+
+        outcome = outcome_of(
+            result.score,
+            result.error,
+            result.metrics,
+            result.instance_scores,
+            result.feedback,
+            verdict.measurements,
+            promoted=verdict.promoted,
+        )
+        if verdict.promoted:
+            save_outputs(self._folder, step.candidate_id or self._search.next_id(), result.outputs)
+        return self.tell(step, files, outcome, request)
+
+    def tell(
+        self, step: Step, files: Files | None, outcome: Outcome, request: str | None = None
+    ) -> Candidate:
+        code = None if files is None else (files, fingerprint(files))
+        candidate = self._search.finish(step, code, outcome, request=request)
+        self.on_finish(candidate)
+        return candidate
+
+    def brief(self, step: Step) -> Brief:
+        agent = self._context.agents.get(step.agent or "")
+        return Brief.of(step, self._run, agent.memory if agent else 0)
+
+    async def _write(self, step: Step) -> AgentResult:
+        """Has the agent write the step's code, on a worker."""
+        name = step.agent or ""
+        digest = sha256(f"{self._context.config.seed} {step.candidate_id}".encode()).digest()
+        job = WriteJob(self.brief(step), name, seed=int.from_bytes(digest[:7]))
+        if self._context.agents[name].paid:
+            self.ledger.expect(step.candidate_id)
+        try:
+            result: AgentResult = await self._scheduler.run(job, retries=0)
+        except WorkerLost:
+            failure = "Its worker died during the agent's call, which is not repeated."
+            result = AgentResult(failure=failure, call_failed=True)
+        finally:
+            self.ledger.charge_cut_off_calls(step.candidate_id)
+        save_texts(self._folder, step.candidate_id, result.prompt, result.transcript)
+        return result
+
+    def _check(self, step: Step, files: Files) -> Outcome | None:
+        """The outcome of a solution that is not worth a run of the verifier."""
+        problem, saved = self._context.problem, self._run.written.get(step.candidate_id)
+        if not any(text.strip() for text in files.values()):
+            return Outcome("abandoned", error=f"The agent left no {problem.solution}.")
+        if saved and (twin := self._run.by_fingerprint.get(saved.fingerprint or "")):
+            error = f"The code is the same as that of {twin}, white space aside."
+            return Outcome("abandoned", error=error)
+        if step.candidate_id != BASELINE_ID and (
+            violation := edit_outside_blocks(problem.baseline_files, files)
+        ):
+            return Outcome("failing", error=violation)
+        return None

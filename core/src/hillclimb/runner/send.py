@@ -1,0 +1,74 @@
+"""Sends a command to a run, whether a search is going in it or not."""
+
+import logging
+from contextlib import closing, suppress
+from pathlib import Path
+from time import sleep, time
+
+from hillclimb.errors import ConfigError, HillclimbError, RunLocked
+from hillclimb.history.events import Stopped
+from hillclimb.history.layout import RunFolder
+from hillclimb.history.store import Writer
+from hillclimb.runner import steering
+from hillclimb.runner.inbox import Inbox, Request
+from hillclimb.runner.run_files import copy_best
+
+POLL_SECONDS = 0.02
+
+log = logging.getLogger("hillclimb")
+
+
+def send(run_dir: Path, request: Request) -> None:
+    """Returns once the run has recorded the request, and raises the error if it was refused.
+
+    A search that is going obeys it. If there is none, or it dies, this process does.
+    """
+    inbox = Inbox(RunFolder(run_dir))
+    inbox.put(request)
+    try:
+        while inbox.holds(request):
+            try:
+                store = Writer(run_dir, wait=0)
+            except RunLocked:
+                sleep(POLL_SECONDS)
+                continue
+            with closing(store):
+                if inbox.holds(request):
+                    _obey(store, inbox, request)
+    finally:
+        inbox.remove(request)
+    inbox.raise_refusal(request)
+
+
+def _obey(store: Writer, inbox: Inbox, request: Request) -> None:
+    for waiting in inbox.requests():  # with those of commands that were killed, in their order
+        if waiting.kind in steering.KINDS:
+            _steer(store, inbox, waiting)
+    if request.kind not in steering.KINDS:
+        _serve(store, request)
+    elif request.id in store.run.requests and steering.needs_runner(store.run, request):
+        try:
+            _serve(store, request)
+        except HillclimbError as error:  # the request itself is recorded
+            log.warning("The final figures could not be taken. %s", error)
+
+
+def _steer(store: Writer, inbox: Inbox, request: Request) -> None:
+    run = store.run
+    try:
+        if request.id not in run.requests:
+            store.append([steering.event_for(run, request)])
+    except ConfigError as error:
+        return inbox.refuse(request, error)
+    if request.kind == "stop" and run.stopped is None:  # it was killed
+        store.append([Stopped("stopped", time=time())])
+    if request.kind == "prune" and run.problem:
+        with suppress(FileNotFoundError):
+            copy_best(RunFolder(store.run_dir), run)
+    return inbox.remove(request)
+
+
+def _serve(store: Writer, request: Request) -> None:
+    from hillclimb.runner.launch import open_for_command  # a hint should not wait for pydantic
+
+    open_for_command(store).serve(request)
