@@ -12,10 +12,10 @@ from hillclimb.attempt.operator import Prompt
 from hillclimb.attempt.verifier import Verifier
 from hillclimb.attempt.workspace import Workspace
 from hillclimb.history.events import NO_USAGE, Usage
-from hillclimb.history.files import Files
+from hillclimb.history.files import Files, changed_paths
 from hillclimb.problem.blocks import edit_outside_blocks
 from hillclimb.problem.result import Measurement
-from hillclimb.problem.solution import SolutionError, read_solution
+from hillclimb.problem.solution import SolutionError
 from hillclimb.sandbox import Access, ProcessResult
 
 
@@ -163,18 +163,9 @@ class Attempt:
 
 def collect_solution(workspace: Workspace, folder: Path, start: Files) -> Files:
     """What an agent left in its folder. Raises SolutionError if a run cannot store that."""
-    problem = workspace.problem
-    path = folder / problem.solution
-    if path.parent.resolve() != path.parent:  # a link could lead to a private file
-        return {}
-    files = read_solution(
-        path,
-        problem.solution,
-        is_folder=problem.solution_is_folder,
-        inherited=start,
-        max_mb=workspace.config.limits.solution_mb,
-    )
-    for name, text in files.items():
+    files = workspace.solution_in(folder, start)
+    for name in changed_paths(start, files):
+        text = files.get(name, "")
         for secret in workspace.redact.secrets_in(text):
             if not any(secret in workspace.redact.secrets_in(old) for old in start.values()):
                 raise SolutionError(

@@ -9,8 +9,8 @@ from hillclimb.attempt import noise
 from hillclimb.attempt.agent import Agent
 from hillclimb.attempt.attempt import Attempt, LedgerClient
 from hillclimb.attempt.brief import Brief
-from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
-from hillclimb.attempt.verifier import Split, Verifier
+from hillclimb.attempt.operator import OperatorPolicy, Prompt, with_inspirations
+from hillclimb.attempt.verifier import Split, verifier_for
 from hillclimb.attempt.workspace import Workspace
 from hillclimb.errors import (
     AttemptFailed,
@@ -55,7 +55,7 @@ class WorkerContext:
         self.workspace = Workspace(
             problem, config, scratch, hidden=hidden, sandbox_optional=sandbox_optional
         )
-        self.verifier = Verifier(self.workspace)
+        self.verifier = verifier_for(self.workspace)
 
     def check(self) -> None:
         """Raises ConfigError if an agent cannot work on this machine."""
@@ -70,12 +70,7 @@ class WorkerContext:
 
     def starting_files(self, brief: Brief) -> Files:
         """What an agent finds in its folder: the files to start from, and the inspirations."""
-        files = dict(brief.files)
-        for number, inspiration in enumerate(brief.inspirations, 1):
-            name = inspiration_name(self.problem, number)
-            for path, text in inspiration.files.items():
-                files.setdefault(name + path.removeprefix(self.problem.solution), text)
-        return files
+        return with_inspirations(self.problem, brief)
 
     def read_solution(self, path: str) -> Files:
         """One that the user names."""
