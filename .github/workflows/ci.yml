@@ -31,3 +31,21 @@ jobs:
       - run: .ci/run
         env:
           NOXSESSION: ${{ matrix.sessions }}
+
+  # As users have it: no bubblewrap, and AppArmor's restriction of user namespaces left on.
+  stock:
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, ubuntu-22.04, ubuntu-24.04]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+        with:
+          python-version: "3.12"
+      - run: uv run hillclimb doctor
+      - run: uv run hillclimb run bin-packing --attempts 10
+      - if: runner.os == 'macOS'
+        run: uv run pytest tests/core/sandbox tests/e2e/test_sandbox.py

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -59,9 +58,22 @@ def does_the_main_job(hillclimb):
     return summary["attempts"] == 8 and not broken
 
 
-def test_the_readmes_first_line_improves_a_program(clone):
-    line = re.search(r"```sh\n(.*)\n", (clone / "README.md").read_text())[1]
+def readme_line(clone, start, end):
+    lines = (clone / "README.md").read_text().splitlines()
+    return next(line for line in lines if line.startswith(start) and line.endswith(end))
+
+
+@pytest.mark.parametrize("form", ["python3 -m venv", "uv run"])
+def test_the_readmes_first_command_improves_a_program(clone, form):
+    line = readme_line(clone, form, "hillclimb run bin-packing")
     assert "improved from" in call("sh", "-c", line, cwd=clone)
+    assert call("git", "status", "--porcelain", cwd=clone) == ""
+
+
+@pytest.mark.parametrize("form", ["python3 -m venv", "uv run"])
+def test_the_readmes_second_command_runs_tests(clone, form):
+    line = readme_line(clone, form, "nox") + " -s tests -- tests/core/selection/test_schedule.py"
+    assert " passed in " in call("sh", "-c", line, cwd=clone)
     assert call("git", "status", "--porcelain", cwd=clone) == ""
 
 
@@ -97,6 +109,14 @@ def test_each_wheel_carries_its_types_and_licence(wheels):
         names = {Path(name).name for name in zipfile.ZipFile(wheel).namelist()}
         assert "LICENSE" in names
         assert "py.typed" in names or "suite" in wheel.name
+
+
+def test_the_core_alone_has_no_plotly_and_names_the_package_that_brings_the_report(clone):
+    hillclimb = pip_install(clone / "core")
+    assert "plotly" not in call("env/bin/pip", "list")
+    done = subprocess.run([hillclimb, "report", "run"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "hillclimb-web" in done.stderr
 
 
 @pytest.mark.parametrize("plugin", ["core", *PLUGINS])

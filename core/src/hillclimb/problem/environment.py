@@ -58,12 +58,20 @@ def _environment(python: str, requirements: Path) -> Path:
     built, ready = folder / "bin" / "python", folder / "ready"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError as error:
+            raise ConfigError(
+                f"Files in {cache} cannot be locked ({error.strerror}). "
+                "Set XDG_CACHE_HOME to a folder on a local disk."
+            ) from error
         if ready.exists() and built.exists():
             return built
         log.warning("Installing %s into %s. This is done once.", requirements.name, folder)
-        install = ["-m", "pip", "install", "--no-input", "--disable-pip-version-check", "-r"]
-        for command in ([python, "-m", "venv", "--clear", folder], [built, *install, requirements]):
+        # Our own pip installs them, because many systems' Python lacks ensurepip.
+        create = [python, "-I", "-m", "venv", "--clear", "--without-pip", folder]
+        install = [sys.executable, "-P", "-m", "pip", "--python", built, "install", "--no-input"]
+        for command in (create, [*install, "--disable-pip-version-check", "-r", requirements]):
             done = subprocess.run(
                 list(map(str, command)),
                 cwd=requirements.parent,
