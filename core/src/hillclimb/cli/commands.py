@@ -27,6 +27,7 @@ BUILT_IN = {
     "verify": ("problems", "Score one solution."),
     "problems": ("problems", "List the installed problems."),
     "plugins": ("plugins", "List, describe, make and check plugins."),
+    "doctor": ("doctor", "Check which sandboxes and agents work on this machine."),
 }
 
 

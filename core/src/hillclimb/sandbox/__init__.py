@@ -5,13 +5,14 @@ is a process of its own, which outlives a killed search just long enough to clea
 program under one of the `backends`, holds it to its `limits` and ends its process `tree`.
 """
 
-from hillclimb.sandbox.choice import SandboxStatus, check_sandboxes, find_sandbox
+from hillclimb.sandbox.choice import LAST_RESORTS, SandboxStatus, check_sandboxes, find_sandbox
 from hillclimb.sandbox.environment import allowed_environment
 from hillclimb.sandbox.folders import discard_folder, private_temp_folder
 from hillclimb.sandbox.process import run_process
 from hillclimb.sandbox.types import Access, Limits, ProcessResult
 
 __all__ = [
+    "LAST_RESORTS",
     "Access",
     "Limits",
     "ProcessResult",

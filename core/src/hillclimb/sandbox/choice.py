@@ -14,6 +14,10 @@ from hillclimb.sandbox.backends.landlock import ABI_VARIABLE
 from hillclimb.sandbox.probe import probe
 
 SANDBOX_VARIABLE = "HILLCLIMB_SANDBOX"
+LAST_RESORTS = (
+    "You can also run hillclimb in a Linux container, or set `sandbox: false`, which lets "
+    "candidates do all that you can do."
+)
 
 log = logging.getLogger("hillclimb")
 _choosing = threading.Lock()
@@ -61,14 +65,10 @@ def _choose(kinds: tuple[type[Sandbox], ...], _landlock_abi: str | None) -> Sand
         sandbox, status = _check(kind)
         if sandbox:
             if status.warning:
-                log.warning("%s", status.warning)
+                log.warning("%s See `hillclimb doctor` for a stronger sandbox.", status.warning)
             return sandbox
         lines += [f"  {status.name}: {status.obstacle}", f"    {status.cure}"]
-    lines.append(
-        "You can also run hillclimb in a Linux container, or set `sandbox: false`, which lets "
-        "candidates do all that you can do."
-    )
-    raise ConfigError("\n".join(lines))
+    raise ConfigError("\n".join([*lines, LAST_RESORTS]))
 
 
 def _check(kind: type[Sandbox]) -> tuple[Sandbox | None, SandboxStatus]:

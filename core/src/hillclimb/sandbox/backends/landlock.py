@@ -80,8 +80,7 @@ class Landlock(Sandbox):
         moves = ", and refuses all renaming between folders" if self.abi < MOVES_ABI else ""
         return (
             f"This kernel's Landlock (ABI {self.abi}) cannot keep a program that has the network, "
-            f"such as an agent, from this machine's Unix sockets{moves}. "
-            "`hillclimb doctor` shows how to get a stronger sandbox."
+            f"such as an agent, from this machine's Unix sockets{moves}."
         )
 
     def start(self, job: Job, streams: Streams, cleanup: ExitStack) -> Program:

@@ -50,7 +50,8 @@ WITH_NETWORK = """
   (global-name "com.apple.SecurityServer") (global-name "com.apple.trustd.agent")
   (global-name "com.apple.ocspd"))
 """
-READING, WRITING = "file-read* process-exec", "file-write* network-bind network-outbound"
+READING = "file-read* file-map-executable process-exec"
+WRITING = "file-write* network-bind network-outbound"
 
 
 @dataclass(frozen=True)
