@@ -321,7 +321,7 @@ def test_a_signal_ends_a_call_or_a_pause(user, server, reply):
 def test_a_key_with_an_odd_name_is_sent_and_never_stored(user, server):
     assert "Set WORK_LLM" in user.run("--attempts=1", status=1, api_key_env="WORK_LLM").stderr
     user.env["WORK_LLM"] = "other-0123456789\n"
-    server.script = [code("print(1)  # other-0123456789")]
+    server.script = [Say(f"other-0123456789\n{code('print(1)').text}")]
     user.resume()
     assert server.requests[0].headers["authorization"] == "Bearer other-0123456789"
     assert "other-0123456789" not in user.stored()
@@ -330,11 +330,12 @@ def test_a_key_with_an_odd_name_is_sent_and_never_stored(user, server):
 def test_openais_key_is_not_sent_to_another_provider(user, server):
     """The scripted server stands in as a proxy, so the name is never looked up."""
     user.env["HTTP_PROXY"] = server.url
-    user.run("--attempts=1", base_url="http://api.elsewhere.test/v1")
+    stopped = user.run("--attempts=1", status=1, base_url="http://api.elsewhere.test/v1")
+    assert "Set ELSEWHERE_API_KEY" in stopped.stderr
     user.env["ELSEWHERE_API_KEY"] = "theirs-0123456789"
-    user.resume("--attempts=2")
+    user.resume()
     sent = [request.headers["authorization"] for request in server.requests]
-    assert sent == ["Bearer none", "Bearer theirs-0123456789"]
+    assert sent == ["Bearer theirs-0123456789"]
 
 
 def test_with_no_key_and_no_budget_a_local_server_gets_twenty_calls_with_the_options(user, server):

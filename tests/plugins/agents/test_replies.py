@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hillclimb.sdk import load_problem
 from hillclimb_agents.changes import Changes
-from hillclimb_agents.reply import Unusable
+from hillclimb_agents.reply import InvalidReply
 from support import make_problem
 
 OLD = """\
@@ -42,14 +42,16 @@ EDIT = edit("    return x * 2", "    return x * 3")
 def after(tmp_path_factory):
     """The code after a reply: a text for a text, and files for files."""
 
-    def after(reply, old=OLD, **options):
+    def after(reply, old=OLD, name="solution.py", **more_files):
         is_folder = isinstance(old, dict)
-        files = old if is_folder else {"solution.py": old}
-        keys = {"solution": "src/", "baseline": "src"} if is_folder else {"baseline": "solution.py"}
-        problem = load_problem(make_problem(tmp_path_factory.mktemp("problem"), files, **keys))
+        files = old if is_folder else {name: old}
+        keys = {"solution": "src/", "baseline": "src"}
+        keys = keys if is_folder else {"solution": name, "baseline": name}
+        folder = tmp_path_factory.mktemp("problem")
+        problem = load_problem(make_problem(folder, files | more_files, **keys))
         changes = Changes(problem, files, dict.fromkeys(files, True))
-        new = files | changes.made_by(reply, **options)
-        return new if is_folder else new["solution.py"]
+        new = files | changes.made_by(reply).files
+        return new if is_folder else new[name]
 
     return after
 
@@ -151,17 +153,8 @@ UNUSABLE = {
 
 @pytest.mark.parametrize(("reply", "reason"), UNUSABLE.values(), ids=UNUSABLE)
 def test_a_reply_that_cannot_be_used_says_why(after, reply, reason):
-    with pytest.raises(Unusable, match=reason):
+    with pytest.raises(InvalidReply, match=reason):
         after(reply)
-
-
-@pytest.mark.parametrize("reply", [fence(NEW), edit("x * 2", "x * 5") + edit("x * 5", "x * 3")])
-def test_a_reply_cut_off_anywhere_never_yields_half_a_change(after, reply):
-    for end in range(0, len(reply) + 1, 2):
-        try:
-            assert after(reply[:end], cut_off=True) == NEW
-        except Unusable as error:
-            assert "cut off" in str(error)
 
 
 @pytest.mark.parametrize("step", ["  ", "\t", "        "])
@@ -171,8 +164,77 @@ def test_new_lines_get_the_files_indentation(after, step):
     assert "    if x > 1:\n        while x:\n            x -= 1\n    x += 1\n" in new
 
 
-def test_a_rewrite_may_drop_a_helper_that_it_no_longer_calls(after):
-    assert after(fence(code := "def solve(x):\n    return 5\n")) == code
+REWRITES = {
+    "a helper that is dropped": "def solve(x):\n    return 5\n",
+    "a method": "class A:\n    def step(self):\n        pass\ndef solve(x):\n    A().step()\n",
+    "a nested function": "def solve(x):\n    def step(y):\n        pass\n    return step(x)\n",
+    "a lambda": "def solve(x):\n    step = lambda y: y\n    return step(x)\n",
+    "an import": "def solve(x):\n    from math import exp as step\n    return step(x)\n",
+    "a parameter": "def solve(x, step=abs):\n    return step(x)\n",
+    "a mention": "def solve(x):\n    # was step(x)\n    return len('step(x)')\n",
+    "a comment": NEW + "# previous value is the same as x\n# the rest of the code needs it\n",
+}
+
+
+@pytest.mark.parametrize("code", REWRITES.values(), ids=REWRITES)
+def test_a_correct_rewrite_is_not_sent_back(after, code):
+    assert after(fence(code)) == code
+
+
+def test_a_function_that_the_file_never_calls_may_go_unless_the_problem_names_it(after):
+    old = OLD + "def plot():\n    pass\n"
+    assert after(fence(NEW), old) == NEW
+    with pytest.raises(InvalidReply, match="lacks plot"):
+        after(fence(NEW), old, **{"check.py": "solution.plot()"})
+
+
+PARAGRAPHS = ["# Title", "Run this:", "Some words.", "", "- an item\n  ```\n  code\n  ```"]
+PARAGRAPHS += ["```\nmake test\n```", "```python\nx = 1\n```", "```\n\nmake\n```", "It's '''so"]
+
+
+@given(
+    st.lists(st.sampled_from(PARAGRAPHS), max_size=6),
+    st.sampled_from(["\n", "\n\n"]),
+    st.sampled_from(["```markdown", "```", "````md"]),
+    st.sampled_from(["", "\nThat is all.", "\n\nCheck it:\n```sh\nwc guide.md\n```"]),
+)
+def test_a_document_with_fences_of_its_own_is_never_cut_short(after, parts, between, mark, end):
+    new = between.join(["# Guide", *parts]).rstrip() + "\n"
+    reply = f"guide.md\n{mark}\n{new}{mark.rstrip('markdown')}{end}"
+    try:
+        assert after(reply, "# Old\n", "guide.md") == new
+    except InvalidReply as error:
+        assert "longer fence" in str(error) and mark != "````md"
+        assert "```\n\nmake" in new or "```\nmake" not in new or between == "\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "new"),
+    [
+        ("guide.md", "# Guide\n\nRun this:\n\n```\nmake test\n```\n\nThen report.\n"),
+        ("run.sh", "cat <<'END'\n```\nmake\n```\nEND\necho done\n"),
+        ("main.c", "/* Use:\n```\nmain\n```\n*/\nint x;\n"),
+        ("prompt.yaml", "prompt: |\n  ```\n  make\n  ```\nsize: 2\n"),
+    ],
+)
+def test_a_file_of_any_kind_keeps_its_own_fences(after, name, new):
+    assert after(f"{name}\n{fence(new, name.partition('.')[2])}Done.", "old\n", name) == new
+
+
+def test_two_documents_in_one_reply_stay_apart(after):
+    new = {"src/a.md": "Run:\n```\na\n```\nso.\n", "src/b.md": "Or:\n```\nb\n```\n"}
+    reply = "\n".join(f"{path}\n{fence(text, 'md')}" for path, text in new.items())
+    assert after(reply, FOLDER) == FOLDER | new
+
+
+def test_an_edit_can_put_a_code_block_in_a_document(after):
+    assert after(edit("here", "```\nmake\n```"), "# A\nhere\n", "a.md") == "# A\n```\nmake\n```\n"
+
+
+@pytest.mark.parametrize("language", ["", "python"])
+def test_a_document_with_no_fence_around_it_is_not_reduced_to_its_code(after, language):
+    with pytest.raises(InvalidReply):
+        after(f"# Guide\n\n{fence('make', language)[:-4]}\n```\nMore.", "# Guide\n", "guide.md")
 
 
 @pytest.mark.parametrize(
@@ -206,7 +268,7 @@ def test_a_marked_block_can_be_given_alone(after, reply):
     "reply", [edit("import math", "import os"), fence("def f():\n    return 2\n")]
 )
 def test_a_change_outside_the_marked_block_is_named(after, reply):
-    with pytest.raises(Unusable, match="outside the marked"):
+    with pytest.raises(InvalidReply, match="outside the marked"):
         after(reply, MARKED)
 
 
@@ -228,7 +290,7 @@ def test_one_reply_can_edit_one_file_and_add_others(after):
 
 @pytest.mark.parametrize("path", ["../up.c", "/etc/up.c", "src/../../up.c", "src/main.c/in.c", ""])
 def test_a_path_that_is_no_file_in_the_folder_is_refused(after, path):
-    with pytest.raises(Unusable):
+    with pytest.raises(InvalidReply):
         after(f"{path}\n" + fence("int g;\n", "c"), FOLDER)
 
 
@@ -246,7 +308,7 @@ SCRAPS = [*EDIT.split("\n"), "```", "```c", "```diff", "@@", "+x", "-", "+++ ", 
 
 @given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=5)), st.sampled_from([MARKED, FOLDER]))
 def test_any_reply_is_either_used_or_refused(after, lines, old):
-    with suppress(Unusable):
+    with suppress(InvalidReply):
         assert after("\n".join(lines), old) != old
 
 
@@ -257,14 +319,14 @@ LOOP = (
 )
 
 
-def test_a_small_model_quotes_the_feedback_and_rambles_into_the_token_limit(after):
+def test_a_small_model_quotes_the_feedback_and_rambles_on(after):
     code = TAYLOR + "\n" + TAYLOR.replace("approximate", "c002")
     reply = (
         f"`c001` is a good baseline for testing the alternatives.\n\n`solution.py`:\n{fence(code)}"
         "\nThe verifier's feedback:\n\n```\nThe error is largest at x = 1.0.\n```\n\n"
         "# Other alternatives\n\nc003 scored 0.29"
     )
-    assert after(reply, TAYLOR, cut_off=True) == code
+    assert after(reply, TAYLOR) == code
 
 
 def test_a_small_model_quotes_a_traceback_that_is_longer_than_its_code(after):
@@ -275,7 +337,7 @@ def test_a_small_model_quotes_a_traceback_that_is_longer_than_its_code(after):
         "KeyError: 'approximate'\n"
     )
     reply = f"{fence(code, 'py')}\nThe feedback is the same:\n\n{fence(traceback, '')}\nSo"
-    assert after(reply, LOOP, cut_off=True) == code
+    assert after(reply, LOOP) == code
 
 
 @pytest.mark.parametrize(
@@ -288,5 +350,5 @@ def test_a_small_model_quotes_a_traceback_that_is_longer_than_its_code(after):
     ],
 )
 def test_a_small_models_useless_replies_are_sent_back(after, old, reply, reason):
-    with pytest.raises(Unusable, match=reason):
+    with pytest.raises(InvalidReply, match=reason):
         after(reply, old)

@@ -27,8 +27,10 @@ class Reservation(NamedTuple):
 class LedgerClient(Protocol):
     """The search's ledger, as a worker reaches it."""
 
-    def reserve(self, candidate_id: str, max_cost: float | None, capped: bool) -> Reservation:
-        """Waits until the budget has room. Raises BudgetSpent if it never will."""
+    def reserve(
+        self, candidate_id: str, max_cost: float | None, overrun: float | None
+    ) -> Reservation:
+        """Waits until the budget has room, or raises BudgetSpent. A capped call has `overrun`."""
 
     def report(self, candidate_id: str, usage: Usage | None, call: str | None) -> None:
         """None for `usage` means that the call was cut off."""
@@ -64,15 +66,18 @@ class Attempt:
         self._unreported: list[Usage] | None = None  # inside a paid call
 
     @contextmanager
-    def paid_call(self, max_cost: float | None, *, capped: bool = False) -> Iterator[float | None]:
+    def paid_call(
+        self, max_cost: float | None, *, capped: bool = False, overrun: float = 0
+    ) -> Iterator[float | None]:
         """Reserves the most that one call can cost, and yields the dollars that it may use.
 
         With None for `max_cost`, no other call starts beside this one. `capped` says that the
-        provider is held to the yielded amount. A block that calls no `spend` was cut off, and is
-        charged its reservation. Raises BudgetSpent if the budget allows no further call.
+        provider is held to the yielded amount, which it passes by at most `overrun`. A block that
+        calls no `spend` was cut off, and is charged its reservation. Raises BudgetSpent if the
+        budget allows no further call.
         """
         name = self.brief.candidate_id
-        reservation = self._ledger.reserve(name, max_cost, capped)
+        reservation = self._ledger.reserve(name, max_cost, overrun if capped else None)
         spent: list[Usage] = []
         self._unreported = spent
         try:

@@ -16,14 +16,17 @@ from hillclimb.history.events import Usage
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.spec import Words
 from hillclimb.redaction import SECRET_NAME, Redactor, could_be_secret
+from hillclimb.sandbox import ProcessResult
 from hillclimb.settings.config import Budget
 from hillclimb.settings.model import Settings
 
 # In the last line of a failed command, these mean that the next call would fail too.
 _OUTAGE = re.compile(
-    r"quota|credit balance|rate.?limit|unauthori[sz]ed|authentication|api.?key|not logged in",
+    r"quota|credit.balance|out of (credits|(extra )?usage)|spend cap|rate.?limit"
+    r"|unauthori[sz]ed|authentication|api.?key|not logged in",
     re.IGNORECASE,
 )
+_SUMMARY = re.compile(r"(?m)^[ \t]*SUMMARY:(.*)")
 
 
 class Command(Agent):
@@ -83,23 +86,29 @@ class Command(Agent):
             hidden=[Path.home()],
         )
         attempt.log(finished.stdout + finished.stderr)
+        attempt.summary = "".join(
+            _SUMMARY.findall(f"{finished.stderr}\n{finished.stdout}")[-1:]
+        ).strip()
         failed = finished.exit_code or finished.exceeded
-        if failed and attempt.solution() in ({}, dict(attempt.brief.files)):
-            sentence = exit_sentence("The agent's command", finished)
-            script = self._script_left_behind(attempt.folder, finished.stderr)
-            if script or finished.exit_code in (126, 127) or _OUTAGE.search(sentence):
-                attempt.spend(Usage())
-            if script or finished.exit_code in (126, 127):
-                raise AgentUnavailable(
-                    f"{sentence}\nIt runs in the candidate's folder, so name programs by an "
-                    f"absolute path{f', as in {script}' if script else ''}. "
-                    f"Correct agent_params.command, and resume."
-                )
-            if _OUTAGE.search(sentence):
-                raise AgentUnavailable(f"{sentence}\nNo attempt is used up. Cure that, and resume.")
-            attempt.spend(Usage(self.params.cost_usd))
-            raise CallFailed(sentence)
+        has_nothing = failed and attempt.solution() in ({}, attempt.brief.files)
+        sentence = exit_sentence("The agent's command", finished) if has_nothing else ""
+        if has_nothing and (cure := self._cure(attempt.folder, finished, sentence)):
+            attempt.spend(Usage())  # it never reached a model
+            raise AgentUnavailable(f"{sentence}\n{cure}")
         attempt.spend(Usage(self.params.cost_usd))
+        if has_nothing:
+            raise CallFailed(sentence)
+
+    def _cure(self, folder: Path, finished: ProcessResult, sentence: str) -> str | None:
+        """For a failure that the next call would have too."""
+        script = self._script_left_behind(folder, finished.stderr)
+        if script or finished.exit_code in (126, 127):
+            return (
+                f"It runs in the candidate's folder, so name programs by an absolute "
+                f"path{f', as in {script}' if script else ''}. "
+                "Correct agent_params.command, and resume."
+            )
+        return "No attempt is used up. Cure that, and resume." if _OUTAGE.search(sentence) else None
 
     def _words(self) -> list[str]:
         found = re.findall(r"\"([^\"]+)\"|'([^']+)'|([^\s;|&<>()]+)", self.params.command)

@@ -29,9 +29,11 @@ class Ledger:
 
     # For agents, from their threads
 
-    def reserve(self, candidate_id: str, max_cost: float | None, capped: bool) -> Reservation:
+    def reserve(
+        self, candidate_id: str, max_cost: float | None, overrun: float | None
+    ) -> Reservation:
         answer: Future[Reservation] = Future()
-        self._scheduler.start_from_thread(self._reserve(candidate_id, max_cost, capped, answer))
+        self._scheduler.start_from_thread(self._reserve(candidate_id, max_cost, overrun, answer))
         while True:
             try:
                 return answer.result(POLL_SECONDS)
@@ -60,18 +62,27 @@ class Ledger:
                 self._charge(reserved.candidate_id, None, reserved.call)
 
     async def _reserve(
-        self, candidate_id: str, max_cost: float | None, capped: bool, answer: Future[Reservation]
+        self,
+        candidate_id: str,
+        max_cost: float | None,
+        overrun: float | None,
+        answer: Future[Reservation],
     ) -> None:
         self.expect(candidate_id)
-        while (left := BudgetLeft.of(self._run).cost_left) == 0 and self._run.reservations:
-            await wait_for(self._changed)  # calls under way may cost less than they reserved
+        # Calls under way may cost less than they reserved, so none is capped short for their sake.
+        wanted = 0.0 if overrun is None else inf if max_cost is None else max_cost - overrun
+        while (left := BudgetLeft.of(self._run).cost_left) is not None and self._run.reservations:
+            if left > 0 and left >= wanted:
+                break
+            await wait_for(self._changed)
         self._about_to_call.discard(candidate_id)
         if not answer.set_running_or_notify_cancel():
             return None
         if left == 0:
             return answer.set_exception(BudgetSpent())
-        if capped and left is not None:
-            left = max_cost = min(left, inf if max_cost is None else max_cost)
+        if overrun is not None and left is not None:
+            max_cost = min(left + overrun, inf if max_cost is None else max_cost)
+            left = min(left, max_cost)
         call = os.urandom(6).hex()
         try:
             self._search.record(Reserved(candidate_id, call, max_cost))

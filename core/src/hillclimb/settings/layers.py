@@ -18,11 +18,11 @@ def remaining(earlier: Mapping[str, Any], later: Data, schedule_keys: Collection
     A plugin's settings go with it; only the schedule's are handed on to the next selector.
     """
     kept = deepcopy(dict(earlier))
-    _remove_nulls(kept, later)
     for old, new in _agent_sections(kept, later):
         if _differs(old, new, "agent"):
             old["agent_params"] = {}
-    drop_dependent_settings(kept, later)
+    drop_dependent_settings(kept, later, is_complete=True)
+    _remove_nulls(kept, later)
     if _differs(kept, later, "executor"):
         kept["executor_params"] = {}
     climber, new_climber = _section(kept, "climber"), _section(later, "climber")
@@ -34,11 +34,16 @@ def remaining(earlier: Mapping[str, Any], later: Data, schedule_keys: Collection
     return kept
 
 
-def drop_dependent_settings(earlier: Data, later: Data) -> None:
-    """Removes an agent's settings that belong to another which changes, as a model's price does."""
+def drop_dependent_settings(earlier: Data, later: Data, *, is_complete: bool = False) -> None:
+    """Removes an agent's settings that belong to another which changes, as a model's price does.
+
+    If the earlier settings are complete, as a run's are, leaving or taking a default is a change.
+    """
     for old, new in _agent_sections(earlier, later):
         old_params, new_params = _section(old, "agent_params"), _section(new, "agent_params")
         changed = {canonical(key) for key in new_params if _differs(old_params, new_params, key)}
+        if is_complete:
+            changed |= {canonical(k) for k, v in new_params.items() if v != _value(old_params, k)}
         if not changed:
             continue
         try:

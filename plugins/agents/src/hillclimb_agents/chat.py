@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
@@ -13,26 +14,33 @@ from hillclimb.sdk import (
     Attempt,
     AttemptFailed,
     Budget,
+    BudgetSpent,
+    CallFailed,
     Duration,
     Problem,
     Prompt,
     write_files,
 )
-from hillclimb_agents.changes import Changes
+from hillclimb_agents.changes import Change, Changes
+from hillclimb_agents.completion import Completion
+from hillclimb_agents.errors import PromptTooLong
+from hillclimb_agents.keys import ApiKey, default_url
 from hillclimb_agents.model import ModelAgent, ModelParams, Name
-from hillclimb_agents.outages import TooLong
-from hillclimb_agents.reply import Unusable, without_reasoning
+from hillclimb_agents.reasoning import without_reasoning
+from hillclimb_agents.reply import InvalidReply
+from hillclimb_agents.request import Messages, RequestBuilder
+from hillclimb_agents.summary import ASK_FOR_SUMMARY
 
 if TYPE_CHECKING:
-    from hillclimb_agents.endpoint import Answer, Endpoint
+    from hillclimb_agents.endpoint import Endpoint
 
 ECHO_SIZE = 20_000  # characters of a reply that is sent back
 
 HOW_TO_REPLY = """\
 # How to reply
 
-You cannot run code or open files. Say in a sentence or two what you will change, then give the \
-change in one of two forms. To change a part of a file, give its path and one or more edits:
+You cannot run code or open files. Start with {summary}. Then give the change in one of two \
+forms. To change a part of a file, give its path and one or more edits:
 
 {path}
 <<<<<<< SEARCH
@@ -43,6 +51,8 @@ the lines that take their place
 
 To write a new file or change most of one, give its path and then all of it in one code fence, \
 with nothing left out."""
+NOT_APPLIED = "Nothing was changed. Reply again with all of your change."
+APPLIED = "Your change has been made. Reply with the edits or the whole file that correct this."
 
 
 def _address(url: str) -> str:
@@ -73,13 +83,13 @@ class ChatParams(ModelParams):
     temperature: Annotated[float, Field(ge=0)] | None = None
     """By default the server's."""
     max_tokens: PositiveInt | None = None
-    """For one reply; by default the server's limit."""
+    """For one reply; by default the server's limit, or 64,000 under a cost budget."""
     extra_body: dict[str, Any] = Field(default_factory=dict)
     """More fields for each request, such as `{reasoning_effort: high}`."""
     code_size: PositiveInt = 200_000
     """Characters of code that are added to a prompt that does not show it all."""
     timeout: Duration = 1200
-    """For one reply."""
+    """For one reply, from the request to its last word."""
 
 
 class Chat(ModelAgent):
@@ -88,31 +98,41 @@ class Chat(ModelAgent):
     Params = ChatParams
     params: ChatParams
 
+    @classmethod
+    def obstacle(cls) -> str | None:
+        if obstacle := ApiKey(default_url()).obstacle():
+            return f"{obstacle} For another server, set agent_params.base_url."
+        return None
+
     def check(self, problem: Problem, budget: Budget) -> None:
         if budget.cost_usd:
             self.require_price(budget, self.params.model, self._url)
 
     def write(self, attempt: Attempt) -> None:
         changes = Changes(attempt.problem, attempt.brief.files, self._show_code(attempt))
-        constant = f"{attempt.prompt.constant}\n\n{HOW_TO_REPLY.format(path=_example(attempt))}"
-        attempt.prompt = Prompt(constant, attempt.prompt.variable)
-        messages = [_message("system", constant), _message("user", attempt.prompt.variable)]
-        answer = self._ask(attempt, messages)
+        how = HOW_TO_REPLY.format(path=_example(attempt), summary=ASK_FOR_SUMMARY)
+        attempt.prompt = prompt = Prompt(
+            f"{attempt.prompt.constant}\n\n{how}", attempt.prompt.variable
+        )
+        messages = [_message("system", prompt.constant), _message("user", prompt.variable)]
+        reply = self._ask(attempt, messages)
         try:
-            files = changes.made_by(answer.text, cut_off=answer.cut_off)
-        except Unusable as first:
-            request = f"{first}\n\nNothing was changed. Reply again with all of your change."
-            attempt.log(f"[sent back]\n{request}")
-            echo = without_reasoning(answer.text)[-ECHO_SIZE:].strip() or "(nothing)"
-            messages += [_message("assistant", echo), _message("user", request)]
-            answer = self._ask(attempt, messages)
+            change = _apply(attempt, changes, reply)
+        except InvalidReply as first:
             try:
-                files = changes.made_by(answer.text, cut_off=answer.cut_off, insisted=True)
-            except Unusable as second:
-                raise AttemptFailed(
-                    f"The model's second reply was no use either. {second}"
-                ) from None
-        write_files(attempt.folder, files)
+                reply = self._send_back(attempt, messages, reply, f"{first}\n\n{NOT_APPLIED}")
+                _apply(attempt, changes, reply, is_repeat=True)
+            except BudgetSpent:
+                raise CallFailed(f"{first} No budget is left to ask again.") from None
+            except InvalidReply as second:
+                raise AttemptFailed(f"Neither reply could be used. {second}") from None
+            return
+        if fault := attempt.precheck():
+            try:
+                reply = self._send_back(attempt, messages, reply, f"{fault}\n\n{APPLIED}")
+                _apply_correction(attempt, changes, change, reply)
+            except (InvalidReply, AttemptFailed, AgentUnavailable, BudgetSpent) as error:
+                attempt.log(f"[hillclimb] The first reply stands. {error}")
 
     def _show_code(self, attempt: Attempt) -> dict[str, bool]:
         shown = attempt.show_code(self.params.code_size)
@@ -126,44 +146,72 @@ class Chat(ModelAgent):
             )
         return shown
 
-    def _ask(self, attempt: Attempt, messages: list[dict[str, str]]) -> "Answer":
-        params = self.params
-        # OpenAI's newer models know only the new name, and many other servers only the old.
-        is_openai = (urlsplit(self._url).hostname or "").endswith(("openai.com", "azure.com"))
-        most = "max_completion_tokens" if is_openai else "max_tokens"
-        chosen = {"temperature": params.temperature, most: params.max_tokens}
-        options = {k: v for k, v in chosen.items() if v is not None} | params.extra_body
+    def _send_back(
+        self, attempt: Attempt, messages: Messages, reply: Completion, request: str
+    ) -> Completion:
+        attempt.log(f"[sent back]\n{request}")
+        echo = without_reasoning(reply.text)[-ECHO_SIZE:].strip() or "(nothing)"
+        return self._ask(
+            attempt, [*messages, _message("assistant", echo), _message("user", request)]
+        )
+
+    def _ask(self, attempt: Attempt, messages: Messages) -> Completion:
         try:
-            answer = self.patience.call(
-                attempt, lambda: self._endpoint.ask(attempt, messages, options)
-            )
-        except TooLong as error:
-            brief = attempt.brief
-            if brief.tried or brief.ancestors or brief.inspirations or len(messages) > 2:
+            reply = self.retrier.call(attempt, lambda: self._endpoint.ask(attempt, messages))
+        except PromptTooLong as error:
+            if self.retrier.answered:
                 raise  # other prompts are shorter
             raise AgentUnavailable(
-                f"{error}\nGive the server a larger context or choose another model, and resume."
+                f"{error}\nGive the server a larger context, lower agent_params.code_size or "
+                "choose another model, and resume."
             ) from None
-        if answer.refused:
-            raise AttemptFailed(f"The model refused: {answer.text or 'a filter stopped it.'}")
-        return answer
+        if reply.is_refused:
+            reason = reply.refusal or f"a filter stopped it ({reply.finish_reason})."
+            raise AttemptFailed(f"The model refused: {reason}")
+        return reply
 
     @property
     def _url(self) -> str:
-        usual = os.environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
-        return self.params.base_url or usual.rstrip("/")
+        return self.params.base_url or default_url()
 
     @cached_property
     def _endpoint(self) -> "Endpoint":
         from hillclimb_agents.endpoint import Endpoint  # the SDK is slow to import
+        from hillclimb_agents.transport import Transport
 
-        params = self.params
-        return Endpoint(self._url, params.api_key_env, params.model, params.price, params.timeout)
+        params, key = self.params, ApiKey(self._url, self.params.api_key_env)
+        if obstacle := key.obstacle():
+            raise AgentUnavailable(f"{obstacle} Then resume.")
+        options = {"temperature": params.temperature, "max_tokens": params.max_tokens}
+        requests = RequestBuilder(self._url, params.model, options | params.extra_body)
+        transport = Transport(self._url, key.value, params.timeout)
+        return Endpoint(transport, key, requests, params.price, self.paid_call)
+
+
+def _apply(
+    attempt: Attempt, changes: Changes, reply: Completion, *, is_repeat: bool = False
+) -> Change:
+    if reply.is_cut_off:
+        raise InvalidReply("The reply was cut off at the token limit. Make it shorter, with edits.")
+    change = changes.made_by(reply.text, is_repeat=is_repeat)
+    write_files(attempt.folder, change.files)
+    attempt.summary = attempt.summary or change.summary or ""
+    return change
+
+
+def _apply_correction(attempt: Attempt, changes: Changes, first: Change, reply: Completion) -> None:
+    """Some models edit the code as the prompt showed it, although their first change was made."""
+    try:
+        _apply(attempt, changes.after(first), reply, is_repeat=True)
+    except InvalidReply:
+        if not changes.made_by(reply.text, is_repeat=True).files.keys() >= first.files.keys():
+            raise
+        _apply(attempt, changes, reply, is_repeat=True)
 
 
 def _example(attempt: Attempt) -> str:
     problem = attempt.problem
-    return f"{problem.solution}/PATH" if problem.solution_is_folder else problem.solution
+    return str(PurePosixPath(problem.solution, "PATH" if problem.solution_is_folder else ""))
 
 
 def _message(role: str, text: str) -> dict[str, str]:

@@ -2,20 +2,25 @@
 
 import json
 import os
+import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import AgentUnavailable, Attempt, AttemptFailed, Usage
+from hillclimb.sdk import AgentUnavailable, Attempt, CallFailed, Usage
+from hillclimb_agents.errors import ApiError, TransientError, error_in
 from hillclimb_agents.login import Json, Login, keep_secrets, read_json, write_json
-from hillclimb_agents.outages import Outage, error_for, error_in
 from hillclimb_agents.prices import Tokens, usage_of
 from hillclimb_agents.program import NETWORK_VARIABLES, Program, Report, home_of
 from hillclimb_agents.trials import SCRIPT
 
 TOOLS = "Bash,Edit,Glob,Grep,Read,Write"
 LONG_PAUSE = 120  # seconds; asked for over 60, it gives up at once and does not say how many
-LOGIN_CURE = "Run `claude auth login` or set ANTHROPIC_API_KEY, and resume."
+# On macOS a login is in the keychain, under a name that depends on the settings folder.
+LOGIN_CURE = (
+    "Set ANTHROPIC_API_KEY, or set CLAUDE_CODE_OAUTH_TOKEN to what `claude setup-token` prints"
+    + ("." if sys.platform == "darwin" else ", or run `claude auth login`.")
+)
 
 # Of the user's environment and settings, only what says where the model is and who pays.
 VARIABLES = (
@@ -38,6 +43,26 @@ class ClaudeCode(Program):
     name = "claude"
     package = "@anthropic-ai/claude-code"
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+    login_cure = LOGIN_CURE
+
+    @property
+    def model(self) -> str | None:
+        variable = self._variables().get("ANTHROPIC_MODEL")
+        return self.params.model or variable or _own_settings().get("model")
+
+    @property
+    def keeps_to_allowance(self) -> bool:
+        """Its own idea of the cost is no limit for a user who pays another price."""
+        return not self.params.price
+
+    def has_account(self) -> bool:
+        names = [name for name, value in self._variables().items() if value]
+        return bool(
+            any(name in self.key_variables or name.startswith("CLAUDE_CODE_USE_") for name in names)
+            or read_json(self.login().path.resolve()).get("claudeAiOauth")
+            or _own_settings().get("apiKeyHelper")
+            or _own_state().get("primaryApiKey")
+        )
 
     def login(self) -> Login:
         return Login(
@@ -47,14 +72,7 @@ class ClaudeCode(Program):
         )
 
     def populate(self, attempt: Attempt, home: Path) -> dict[str, str]:
-        own = read_json((_own_folder() / "settings.json").resolve())
-        state = read_json((home_of("CLAUDE_CONFIG_DIR", "~") / ".claude.json").resolve())
-        patterns = (*VARIABLES, *NETWORK_VARIABLES, *self.params.pass_env)
-        env = {
-            name: str(value)
-            for name, value in {**os.environ, **(own.get("env") or {})}.items()
-            if any(fnmatchcase(name, pattern) for pattern in patterns)
-        }
+        own, state, env = _own_settings(), _own_state(), self._variables()
         keep_secrets(attempt, [env, _only(state, *ACCOUNT)])
         write_json(home / ".claude.json", _only(state, *ACCOUNT))
         write_json(home / "settings.json", _only(own, *SETTINGS) | self._permissions(attempt, home))
@@ -73,6 +91,14 @@ class ClaudeCode(Program):
             "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
             "BASH_DEFAULT_TIMEOUT_MS": milliseconds,  # a try takes as long as the verifier does
             "BASH_MAX_TIMEOUT_MS": milliseconds,
+        }
+
+    def _variables(self) -> dict[str, str]:
+        patterns = (*VARIABLES, *NETWORK_VARIABLES, *self.params.pass_env)
+        return {
+            name: str(value)
+            for name, value in {**os.environ, **(_own_settings().get("env") or {})}.items()
+            if any(fnmatchcase(name, pattern) for pattern in patterns)
         }
 
     def _permissions(self, attempt: Attempt, home: Path) -> Json:
@@ -98,14 +124,14 @@ class ClaudeCode(Program):
         chosen = {
             "--model": self.params.model,
             "--effort": self.params.effort,
-            # Its own idea of the cost is no limit for a user who pays another price.
-            "--max-budget-usd": None if self.params.price else dollars,
+            "--max-budget-usd": dollars if self.keeps_to_allowance else None,
         }
         options = [word for flag, value in chosen.items() if value for word in (flag, str(value))]
         return [*fixed.split(), *options, *(["--continue"] if go_on else [])]
 
     def report(self, events: list[Json], home: Path) -> Report:
-        report = Report(self._usage(events))
+        replies = _replies(events)
+        report = Report(self._usage(events, replies), last_reply=replies[-1] if replies else None)
         report.has_session = bool(report.usage.input_tokens)
         kind, wait = None, None
         for event in events:
@@ -113,34 +139,26 @@ class ClaudeCode(Program):
             match event:
                 case {"subtype": "init"}:
                     kind, wait, report.ended, report.error = None, None, False, None
+                    report.out_of_allowance = False
                 case {"subtype": "api_retry", "retry_delay_ms": delay}:
                     wait = delay / 1000
-                    report.error = Outage("It was stopped while it waited to retry.", wait)
+                    report.error = TransientError("It was stopped while it waited to retry.", wait)
                 case {"type": "assistant"}:
                     kind, report.error = event.get("error"), None
                     wait = wait if kind else None
                 case {"type": "result"}:
                     report.ended = True
+                    report.out_of_allowance = event.get("subtype") == "error_max_budget_usd"
                     report.error = _error(event, kind, wait) if event.get("is_error") else None
-                    last = str(event.get("result") or "").strip()
+                    report.last_words = last = str(event.get("result") or "").strip()
                     if last not in "".join(report.transcript):
                         report.transcript.append(f"[model]\n{last}")
         return report
 
-    def _usage(self, events: list[Json]) -> Usage:
+    def _usage(self, events: list[Json], streamed: list[Tokens]) -> Usage:
         """Its last report covers all its starts, unless it was stopped before it could give one."""
-        replies: list[tuple[str, Json]] = []
-        reported: Json = {}
-        for event in events:
-            match event:
-                case {"event": {"type": "message_start", "message": message}}:
-                    replies.append((message.get("model", ""), dict(message.get("usage") or {})))
-                case {"event": {"type": "message_delta", "usage": dict(counts)}} if replies:
-                    replies[-1][1].update({name: n for name, n in counts.items() if n})
-                case {"type": "result"}:
-                    reported = event
+        reported = next((event for event in reversed(events) if event.get("type") == "result"), {})
         cost, price = reported.get("total_cost_usd"), self.params.price
-        streamed = [_tokens(*reply) for reply in replies]
         totals = [_tokens(*entry) for entry in (reported.get("modelUsage") or {}).items()]
         totals = totals or [_tokens("", reported.get("usage") or {})]
         if sum(t.input for t in totals) < sum(t.input for t in streamed):
@@ -156,6 +174,14 @@ def _own_folder() -> Path:
     return home_of("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def _own_settings() -> Json:
+    return read_json((_own_folder() / "settings.json").resolve())
+
+
+def _own_state() -> Json:
+    return read_json((home_of("CLAUDE_CONFIG_DIR", "~") / ".claude.json").resolve())
+
+
 def _only(data: Json, *keys: str) -> Json:
     return {key: data[key] for key in keys if key in data}
 
@@ -163,6 +189,17 @@ def _only(data: Json, *keys: str) -> Json:
 def _expiry(login: Json) -> float:
     oauth = login["claudeAiOauth"]
     return oauth["expiresAt"] / 1000 if oauth["accessToken"] and oauth["refreshToken"] else 0
+
+
+def _replies(events: list[Json]) -> list[Tokens]:
+    replies: list[tuple[str, Json]] = []
+    for event in events:
+        match event:
+            case {"event": {"type": "message_start", "message": message}}:
+                replies.append((message.get("model", ""), dict(message.get("usage") or {})))
+            case {"event": {"type": "message_delta", "usage": dict(counts)}} if replies:
+                replies[-1][1].update({name: n for name, n in counts.items() if n})
+    return [_tokens(*reply) for reply in replies]
 
 
 def _tokens(model: str, counts: Json) -> Tokens:
@@ -176,19 +213,19 @@ def _tokens(model: str, counts: Json) -> Tokens:
 def _error(result: Json, kind: str | None, wait: float | None) -> Exception:
     message = result.get("result") or " ".join(result.get("errors") or ["It gave no reason."])
     if status := result.get("api_error_status"):
-        error = error_for(status, message, LOGIN_CURE)
+        error = ApiError(status, message).exception(LOGIN_CURE)
         wait = wait or (LONG_PAUSE if status == 429 else None)
-        return Outage(str(error), wait) if isinstance(error, Outage) else error
+        return TransientError(str(error), wait) if isinstance(error, TransientError) else error
     if kind == "authentication_failed":
-        return error_for(401, message, LOGIN_CURE)
+        return ApiError(401, message).exception(LOGIN_CURE)
     if kind in ("billing_error", "rate_limit"):
-        return error_for(402 if kind == "billing_error" else 429, message, LOGIN_CURE)
+        return ApiError(402 if kind == "billing_error" else 429, message).exception(LOGIN_CURE)
     if kind in ("server_error", "overloaded", "unknown"):
-        return Outage(message, reached="connect" not in message.lower())
+        return TransientError(message, reached="connect" not in message.lower())
     if kind is None and (known := error_in(message, LOGIN_CURE)):
         return known
     if kind in (None, "invalid_request", "max_output_tokens"):
-        return AttemptFailed(f"Claude Code gave up: {message}")
+        return CallFailed(f"Claude Code gave up: {message}")
     return AgentUnavailable(f"Claude Code cannot work: {message}\nCure that, and resume.")
 
 

@@ -14,21 +14,21 @@ from typing import Any
 
 from hillclimb.sdk import (
     Attempt,
-    AttemptFailed,
     Budget,
+    CallFailed,
     ConfigError,
     Problem,
     Usage,
     allowed_environment,
     write_files,
 )
+from hillclimb_agents.errors import ApiError, TransientError, error_in
 from hillclimb_agents.login import Json, Login, keep_secrets, read_text
-from hillclimb_agents.outages import Outage, error_for, error_in
 from hillclimb_agents.prices import Tokens, usage_of
 from hillclimb_agents.program import Program, Report, home_of, json_lines
 from hillclimb_agents.trials import SCRIPT
 
-LOGIN_CURE = "Run `codex login` or set OPENAI_API_KEY, and resume."
+LOGIN_CURE = "Run `codex login` or set OPENAI_API_KEY."
 
 # Of the user's environment and settings, only what says where the model is and who pays.
 VARIABLES = (
@@ -81,6 +81,20 @@ class Codex(Program):
     name = "codex"
     package = "@openai/codex"
     key_variables = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
+    login_cure = LOGIN_CURE
+
+    @property
+    def model(self) -> str | None:
+        return self._model
+
+    def has_account(self) -> bool:
+        if self._provider and not self._provider.get("requires_openai_auth"):
+            return "env_key" not in self._provider or bool(
+                os.environ.get(self._provider["env_key"])
+            )
+        has_key = any(map(os.environ.get, (*self.key_variables, "OPENAI_API_KEY")))
+        is_local = self._settings.get("model_provider", "openai") != "openai" and not self._provider
+        return has_key or is_local or self.login().path.is_file()
 
     def check(self, problem: Problem, budget: Budget) -> None:
         if not budget.cost_usd:
@@ -96,8 +110,7 @@ class Codex(Program):
         return Login(_own_folder() / "auth.json", lend=dict, expiry=_expiry)
 
     def populate(self, attempt: Attempt, home: Path) -> dict[str, str]:
-        settings = self._settings
-        provider = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
+        settings, provider = self._settings, self._provider
         keys = [*provider.get("env_http_headers", {}).values(), provider.get("env_key", "")]
         env = allowed_environment([*VARIABLES, *self.key_variables, *keys])
         if "OPENAI_API_KEY" in os.environ and not self.login().path.is_file():
@@ -120,7 +133,9 @@ class Codex(Program):
         return ["exec", "--json", "--skip-git-repo-check", *start, "-"]
 
     def report(self, events: list[Json], home: Path) -> Report:
-        report = Report(self._usage(events, home))
+        replies = self._replies(events, home)
+        usage = sum((usage_of(tokens, self.params.price) for tokens in replies), Usage())
+        report = Report(usage, last_reply=replies[-1] if replies else None)
         report.has_session = bool(report.usage.input_tokens)
         for event in events:
             match event:
@@ -129,17 +144,19 @@ class Codex(Program):
                 case {"type": "item.completed", "item": dict(item)}:
                     report.transcript.append(_entry(item))
                     report.error = None
+                    if item.get("type") == "agent_message":
+                        report.last_words = str(item.get("text", ""))
                 case {"type": "error", "message": message}:
                     report.transcript.append(f"[error] {message}")
                     is_retrying = message.startswith("Reconnecting")  # it may be stopped meanwhile
-                    report.error = Outage(message) if is_retrying else _error(message)
+                    report.error = TransientError(message) if is_retrying else _error(message)
                 case {"type": "turn.completed"}:
                     report.ended, report.error = True, None
                 case {"type": "turn.failed", "error": {"message": message}}:
                     report.ended, report.error = True, _error(message)
         return report
 
-    def _usage(self, events: list[Json], home: Path) -> Usage:
+    def _replies(self, events: list[Json], home: Path) -> list[Tokens]:
         """Reply by reply, because some models cost more above a length of prompt."""
         replies = []
         for session in sorted(home.glob("sessions/*/*/*/*.jsonl")):
@@ -152,16 +169,15 @@ class Codex(Program):
                         if total != (total := info["total_token_usage"]):
                             replies.append((model, info["last_token_usage"]))
         turns = [("", event["usage"]) for event in events if event.get("type") == "turn.completed"]
-        return sum((self._priced(*reply) for reply in replies or turns), Usage())
+        return [self._tokens(*reply) for reply in replies or turns]
 
-    def _priced(self, model: str, counts: Json) -> Usage:
+    def _tokens(self, model: str, counts: Json) -> Tokens:
         names = ("input", "output", "cached_input", "cache_write_input")
-        numbers = [counts.get(f"{name}_tokens") or 0 for name in names]
-        usage = usage_of(Tokens(model, *numbers), self.params.price)
+        total, output, read, written = (counts.get(f"{name}_tokens") or 0 for name in names)
         # The account's default may be newer than the price list, and a budget must still count.
-        if usage.cost_usd is None and self._model:
-            return usage_of(Tokens(self._model, *numbers), None)
-        return usage
+        if usage_of(Tokens(model), self.params.price).cost_usd is None:
+            model = self._model or model
+        return Tokens(model, total, output, read, written)
 
     @cached_property
     def _settings(self) -> Json:
@@ -180,6 +196,13 @@ class Codex(Program):
         if (name := own.get("model_provider")) in own.get("model_providers", {}):
             settings["model_providers"] = {name: own["model_providers"][name]}
         return settings | {key: value for key, value in chosen.items() if value}
+
+    @property
+    def _provider(self) -> Json:
+        """The user's own description of it, if the model is not at OpenAI."""
+        return dict(
+            self._settings.get("model_providers", {}).get(self._settings.get("model_provider"), {})
+        )
 
     @cached_property
     def _model(self) -> str | None:
@@ -234,8 +257,8 @@ def _toml(value: Any) -> str:
 
 def _error(message: str) -> Exception:
     if "incomplete response" in message.lower():
-        return AttemptFailed(f"Codex gave up: {message}")
-    return error_in(message, LOGIN_CURE) or error_for(400, message, LOGIN_CURE)
+        return CallFailed(f"Codex gave up: {message}")
+    return error_in(message, LOGIN_CURE) or ApiError(400, message).exception(LOGIN_CURE)
 
 
 def _entry(item: Json) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from difflib import get_close_matches
 
 from hillclimb.sdk import editable_spans
-from hillclimb_agents.reply import Edit, Unusable
+from hillclimb_agents.reply import Edit, InvalidReply
 
 # From the strictest to the most forgiving. The first that finds the lines decides.
-_LIKENESSES: list[Callable[[str], str]] = [str.rstrip, str.strip, lambda s: "".join(s.split())]
+_NORMALIZERS: list[Callable[[str], str]] = [str.rstrip, str.strip, lambda s: "".join(s.split())]
 
 
-class NotFound(Unusable):
+class NotFound(InvalidReply):
     """The lines to replace are not in this file."""
 
 
@@ -19,7 +19,7 @@ def apply_edit(edit: Edit, path: str, text: str) -> str:
     search, replace = list(edit.search), list(edit.replace)
     if not "".join(search).strip():
         if text.strip():
-            raise Unusable(f"An edit's SEARCH part is empty, but {path} is not.")
+            raise InvalidReply(f"An edit's SEARCH part is empty, but {path} is not.")
         return "\n".join(replace) + "\n"
     for end in (0, -1):
         while not search[end].strip():
@@ -27,8 +27,8 @@ def apply_edit(edit: Edit, path: str, text: str) -> str:
             if replace and not replace[end].strip():
                 del replace[end]
     lines = text.split("\n")
-    for likeness in _LIKENESSES:
-        if places := _places(search, lines, likeness):
+    for normalize in _NORMALIZERS:
+        if places := _places(search, lines, normalize):
             place = _only(places, path, text, search)
             lines[place.start : place.stop] = _indented(replace, search, lines[place])
             return "\n".join(lines)
@@ -42,11 +42,11 @@ def apply_edit(edit: Edit, path: str, text: str) -> str:
     )
 
 
-def _places(search: list[str], lines: list[str], likeness: Callable[[str], str]) -> list[slice]:
+def _places(search: list[str], lines: list[str], normalize: Callable[[str], str]) -> list[slice]:
     """Empty lines do not count."""
     numbers = [number for number, line in enumerate(lines) if line.strip()]
-    keys = [likeness(lines[number]) for number in numbers]
-    wanted = [likeness(line) for line in search if line.strip()]
+    keys = [normalize(lines[number]) for number in numbers]
+    wanted = [normalize(line) for line in search if line.strip()]
     return [
         slice(numbers[at], numbers[at + len(wanted) - 1] + 1)
         for at, key in enumerate(keys)
@@ -98,8 +98,8 @@ def _indents(lines: list[str]) -> list[str]:
     return [line.removesuffix(line.lstrip()) for line in lines if line.strip()]
 
 
-def _ambiguous(times: int, path: str, search: list[str]) -> Unusable:
-    return Unusable(
+def _ambiguous(times: int, path: str, search: list[str]) -> InvalidReply:
+    return InvalidReply(
         f"These SEARCH lines are in {path} {times} times. Add the lines around them:\n"
         + _quoted(search)
     )

@@ -1,12 +1,14 @@
 """From tokens to dollars."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import NonNegativeFloat, model_validator
 
 from hillclimb.sdk import Settings, Usage
+
+BYTES_PER_TOKEN = 3  # on the costly side
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Tokens:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    service_tier: str = ""
 
 
 class Price(Settings):
@@ -27,6 +30,8 @@ class Price(Settings):
     """Dollars for a million tokens of reply, reasoning included."""
     cached_input: NonNegativeFloat | None = None
     """Dollars for a million tokens read from the provider's cache; by default as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """Dollars for a million tokens written to the provider's cache; by default as `input`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -34,9 +39,18 @@ class Price(Settings):
         return {"input": data, "output": data} if type(data) in (int, float, str) else data
 
     def of(self, tokens: Tokens) -> float:
-        cached = self.input if self.cached_input is None else self.cached_input
-        fresh = (tokens.input - tokens.cache_read) * self.input
-        return (fresh + tokens.cache_read * cached + tokens.output * self.output) / 1e6
+        parts = [
+            (tokens.input - tokens.cache_read - tokens.cache_write, self.input),
+            (tokens.cache_read, self.cached_input),
+            (tokens.cache_write, self.cache_write),
+            (tokens.output, self.output),
+        ]
+        return sum(count * (self.input if rate is None else rate) for count, rate in parts) / 1e6
+
+
+def tokens_in(text: str) -> int:
+    """An estimate, for a text that no server has counted."""
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
 def usage_of(
@@ -45,6 +59,13 @@ def usage_of(
     """The user's price comes first, then the cost that was reported, then the list price."""
     cost = price.of(tokens) if price else reported
     return Usage(_listed(tokens, url) if cost is None else cost, tokens.input, tokens.output)
+
+
+def max_cost(tokens: Tokens, price: Price | None, url: str | None = None) -> float | None:
+    """The cost of these tokens if none is read from the cache, where writing to it costs more."""
+    cases = (tokens, replace(tokens, cache_write=tokens.input))
+    costs = [usage_of(case, price, url=url).cost_usd for case in cases]
+    return max((cost for cost in costs if cost is not None), default=None)
 
 
 def _listed(tokens: Tokens, url: str | None) -> float | None:
@@ -57,9 +78,12 @@ def _listed(tokens: Tokens, url: str | None) -> float | None:
         cache_read_tokens=read,
         cache_write_tokens=min(tokens.cache_write, tokens.input - read),
     )
-    # A gateway is no known provider, but its models are known by name, as in `openai/gpt-5`.
+    context = {"service_tier": tokens.service_tier} if tokens.service_tier else None
+    # A gateway is no known provider, but its models are known by name, as in `maker/model`.
     for model, address in ((tokens.model, url), (tokens.model.rpartition("/")[2], None)):
         with suppress(LookupError):
-            found = genai_prices.calc_price(counts, model, provider_api_url=address)
+            found = genai_prices.calc_price(
+                counts, model, provider_api_url=address, price_context=context
+            )
             return float(found.total_price)
     return None

@@ -2,14 +2,17 @@
 
 import ast
 import re
+import symtable
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from textwrap import dedent, indent
 
 from hillclimb.sdk import editable_spans
-from hillclimb_agents.reply import Fence, Unusable
+from hillclimb_agents.reply import Fence, InvalidReply, is_document
 
+_ADVICE = "Give all of the file, or use edits."
 _NO_CODE = {"text", "txt", "plaintext", "output", "console", "log", "traceback"}
 _NO_CODE |= {"math", "latex", "mermaid", "pseudocode", "pycon"}
 _LANGUAGES = {
@@ -27,31 +30,35 @@ _DEFINITION = re.compile(
     r"|^\w[\w:<>,*& ]{,80}[ *&](\w+)\([^;\n]{,300}\) *\n?\{",
     re.M,
 )
-_GAP = re.compile(
+_OMISSION = re.compile(
     r"^[ \t]*(?:#|//|/\*|--|<!--)[ \t(\[]*"
     r"(?:(?:\.\.\.|…).{,80}(?:rest|same|existing|unchanged|before)"
-    r"|(?:the )?(?:rest of|remaining|existing|other|previous) (?:the |your )?\w+.{,40}"
-    r"(?:unchanged|same|here|as before|\.\.\.)|(?:the )?rest of (?:the |your )?(?:code|file)).*$",
+    r"|(?:the )?(?:rest of|remaining|existing|other|previous) (?:the |your )?(?:\w+ )?"
+    r"(?:code|file|program|function|method|class|import|helper|implementation|logic|definition)"
+    r"(?:.{,40}(?:unchanged|the same|as before|omitted|\.\.\.)|e?s?(?: go(?:es)?)? here\b)"
+    r"|(?:the )?rest of (?:the |your )?(?:code|file)\W*$).*$",
     re.I | re.M,
 )
 
 
-def likeliest(fences: list[Fence], path: str, old: str, quotations: list[str]) -> Fence | None:
+def choose_fence(fences: list[Fence], path: str, old: str) -> Fence | None:
     """The fence that holds the new `path`. Of two that could, the later is the one meant."""
     own = _LANGUAGES.get(path.rpartition(".")[2], set())
     foreign = set().union(*_LANGUAGES.values()) - own
     code = [fence for fence in fences if fence.language not in foreign]
+    if is_document(path):  # a fence in another language is a block of the document, not all of it
+        code = [f for f in fences if f.language in ("", "text") or is_document(f.language)]
     is_py, module = path.endswith(".py"), re.escape(PurePosixPath(path).stem)
     usage = re.compile(rf"\A\s*(>>>|\$|python3?) |^(from|import) {module}\b", re.M)
     code = [fence for fence in code if not usage.search(fence.text)] or code
     # Beside code, a bare fence holds output or a quotation of the feedback.
     code = [fence for fence in code if fence.language or (is_py and is_python(fence.text))] or code
     longest = max((len(fence.text) for fence in code), default=0)
-    known, defined, words = [text.split() for text in quotations], definitions(old), _names(old)
+    quotation, defined, words = old.split(), definitions(old), _names(old)
 
     def rank(fence: Fence) -> tuple[bool, int, bool, bool]:
-        kept, is_akin = len(defined & definitions(fence.text)), bool(words & _names(fence.text))
-        return fence.text.split() not in known, kept, is_akin, 2 * len(fence.text) > longest
+        kept, is_related = len(defined & definitions(fence.text)), bool(words & _names(fence.text))
+        return fence.text.split() != quotation, kept, is_related, 2 * len(fence.text) > longest
 
     return max(reversed(code), key=rank, default=None)
 
@@ -104,27 +111,45 @@ def into_blocks(new: str, old: str) -> str | None:
     return "\n".join(old_lines)
 
 
-def check_whole(new: str, old: str, path: str, *, insisted: bool) -> None:
-    """Dropping a function may be meant, so a model that has `insisted` is believed."""
-    advice = "Give all of the file, or use edits."
-    for gap in _GAP.findall(new):
-        if gap.strip() not in old:
-            raise Unusable(f"The code for {path} leaves a part out: {gap.strip()[:200]}\n{advice}")
-    if insisted:
-        return
-    if lacking := _lacking(new, old):
-        raise Unusable(f"The code for {path} lacks {', '.join(sorted(lacking)[:10])}. {advice}")
-    if new[0].isspace() and not old.lstrip("\n")[:1].isspace():
-        raise Unusable(f"The code for {path} starts in the middle of a block. {advice}")
+def check_no_omission(new: str, old: str, path: str) -> None:
+    for comment in map(str.strip, _OMISSION.findall(new)):
+        if comment not in old:
+            raise InvalidReply(f"The code for {path} leaves a part out: {comment[:200]}\n{_ADVICE}")
 
 
-def _lacking(new: str, old: str) -> set[str]:
-    """Functions that are gone but needed. What the old code never calls, the verifier does."""
+def check_not_fragment(new: str, old: str, path: str, is_used: Callable[[str], bool]) -> None:
+    """`is_used` says whether something outside the file may need the function of that name."""
+    if missing := _missing_functions(new, old, is_used):
+        names = ", ".join(sorted(missing)[:10])
+        raise InvalidReply(f"The code for {path} lacks {names}. {_ADVICE}")
+    if new[0].isspace() and not old.lstrip("\n")[:1].isspace() and not is_document(path):
+        raise InvalidReply(f"The code for {path} starts in the middle of a block. {_ADVICE}")
+
+
+def _missing_functions(new: str, old: str, is_used: Callable[[str], bool]) -> set[str]:
+    """Functions that are gone but needed. What the old code never calls, the verifier may."""
     before, after = definitions(old), definitions(new)
-    bound = " ".join(re.findall(r"(?m)^(?:(?:from|import) .*|\w+(?= *=))", new))
+    bound = " ".join(re.findall(r"(?m)^(?:(?:from|import) (?:.*\([^)]*\)|.*)|\w+(?= *=))", new))
     gone = before - after - set(re.findall(r"\w+", bound))
     mentions = Counter(re.findall(r"\w+", old))
     entries = {name for name in before if mentions[name] == 1}
-    called = set(re.findall(r"(?<![\w.])(\w+)\(", new))
-    is_fragment = after <= before or entries <= gone
-    return gone & (called | entries if is_fragment else called)
+    if entries <= gone:
+        return gone & (_undefined_names(new) | entries)
+    dropped = set(filter(is_used, gone & entries)) if after <= before else set()
+    return gone & _undefined_names(new) | dropped
+
+
+def _undefined_names(code: str) -> set[str]:
+    """The names that Python code takes from its module; for other code, the functions called."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            scopes = [symtable.symtable(code, "", "exec")]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        nested = definitions(re.sub(r"(?m)^[ \t]+", "", code))
+        calls = re.findall(r"(?<![\w.])(\w+)\(", re.sub(r"(//|# ).*", "", code))
+        return set(calls) - nested
+    bound = {s.get_name() for s in scopes[0].get_symbols() if s.is_assigned() or s.is_imported()}
+    for scope in scopes:  # grows while it is walked
+        scopes += scope.get_children()
+    symbols = (symbol for scope in scopes for symbol in scope.get_symbols())
+    return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()} - bound
