@@ -86,10 +86,3 @@ def _difference(one: RunReader, other: RunReader) -> str | None:
     if len({baseline.code_hash for baseline in baselines}) > 1:
         return "they start from different baselines"
     return None
-
-
-# TEMPORARY
-RunReader.bytes_read = property(lambda self: self._end)
-RunReader.replaced = property(
-    lambda s: not s._path.exists() or not os.path.samestat(os.fstat(s._descriptor), s._path.stat())
-)

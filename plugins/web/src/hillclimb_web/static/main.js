@@ -22,8 +22,8 @@ function drawHeader() {
 }
 
 async function drawParts() {
-  const parts = [drawHeader, drawStates, drawSummary, drawStory, drawYield, drawCandidates];
-  for (const part of parts) part();
+  const parts = [drawHeader, drawStates, drawSummary, drawStory, drawCandidates];
+  for (const part of [...parts, drawOperators, drawAgents]) part();
   if (inspectorState() !== inspected && !isHeld(find("#inspector"))) await drawInspector();
   find("main").ariaBusy = false;
   await plotlyLoaded;
@@ -88,10 +88,13 @@ async function follow() {
   setInterval(tick, 1000);
   for (;;) {
     const data = await poll();
+    if (data && !page) {
+      await start(data);
+      continue;
+    }
     const began = performance.now();
     const isBehind = connection.missedText || (selection.held && getSelection().isCollapsed);
-    if (data && !page) await start(data);
-    else if (data || (isBehind && !connection.outage)) await update(data);
+    if (data || (isBehind && !connection.outage)) await update(data);
     // Rests far longer than it works, so that a large run's page takes little from the search.
     const work = (performance.now() - began) / 1000 + (data?.seconds_taken ?? 0);
     await pause(1000 * Math.min(15, 1 + 4 * work));

@@ -14,12 +14,14 @@ function now() {
   return page.time + ((connection.outage ? connection.heard : Date.now()) - page.received) / 1000;
 }
 
-// A time that `tick` keeps up to date.
-const age = (time) => el("span", { "data-time": time }, duration(Math.round(now() - time)));
+// The time since a moment or, with the sign -1, until it. `tick` keeps it up to date.
+const timeFrom = (time, sign) => duration(Math.round(sign * (now() - time)));
+const clock = (time, sign = 1) =>
+  el("span", { "data-time": time, "data-sign": sign }, timeFrom(time, sign));
 
 function tick() {
   for (const node of document.querySelectorAll("[data-time]"))
-    if (!isSelected(node)) refill(node, duration(Math.round(now() - node.dataset.time)));
+    if (!isSelected(node)) refill(node, timeFrom(node.dataset.time, node.dataset.sign));
 }
 
 // These lines never wait for a selection to end, and never pass an old state off as the present.
@@ -49,23 +51,18 @@ function drawStates() {
 
 function drawSummary() {
   const run = shownRun();
-  const [headline, ...cautions] = run.verdict;
-  const isRefuted = run.summary.holdout_confirms === false;
-  fill(find("#summary .alert"), isRefuted && headline);
-  fill(find("#summary .ending"), ending(run));
-  fill(find("#summary dl"), keyFigures(run));
+  const { state, last_event_time: last } = run.summary;
+  const lines = (texts, kind = "") => texts.map((text) => el("p", { class: kind }, text));
+  fill(find("#warnings"), lines(run.warnings, "alert"));
   fill(
-    find("#summary .verdict"),
-    !isRefuted && el("p", {}, headline),
-    cautions.map((caution) => el("p", { class: "caution" }, caution)),
+    find("#ending"),
+    run.ending,
+    last && ["running", "waiting"].includes(state) && ["The last event was ", clock(last), " ago."],
   );
+  fill(find("#summary dl"), keyFigures(run));
+  fill(find("#verdict"), run.headline);
   drawInFlight(run);
   drawSteering(run);
-}
-
-// Why it ended, and how to go on.
-function ending({ summary }) {
-  return null;
 }
 
 function keyFigures(run) {
@@ -95,6 +92,11 @@ function keyFigures(run) {
     );
   const tokens = summary.input_tokens + summary.output_tokens;
   const since = run.best && summary.attempts - run.best.attempts;
+  const { budget, budget_left: left, last_event_time: last } = summary;
+  const rest = (name, format, amount = format(left[name] ?? 0)) =>
+    budget[name] !== null && [amount, ` of ${format(budget[name])} left`];
+  // The journal has the time of the last event, and the clock has run on since.
+  const isTicking = summary.state === "running" && last;
   return [
     scored("Best", run.best, summary.best_score, summary.best_interval),
     scored("Baseline", run.baseline, summary.baseline_score, summary.baseline_interval),
@@ -111,16 +113,50 @@ function keyFigures(run) {
         `attempt ${count(run.best.attempts)}`,
         since ? `${count(since)} without one since` : "the latest",
       ),
-    figure("Attempts", count(summary.attempts)),
-    figure("Time", duration(summary.seconds)),
-    (summary.cost_usd > 0 || tokens > 0) &&
+    figure("Attempts", count(summary.attempts), rest("attempts", count)),
+    isTicking
+      ? figure(
+          "Time",
+          clock(last - summary.seconds),
+          rest("seconds", duration, clock(last + left.seconds, -1)),
+        )
+      : figure("Time", duration(summary.seconds), rest("seconds", duration)),
+    (summary.cost_usd > 0 || tokens > 0 || budget.cost_usd !== null) &&
       figure(
         "Cost",
-        run.all.some((c) => c.price !== null) ? dollars(summary.cost_usd) : "unknown",
+        summary.cost_usd > 0 || !tokens || run.all.some((c) => c.price !== null)
+          ? dollars(summary.cost_usd)
+          : "unknown",
+        rest("cost_usd", dollars),
         tokens > 0 && counted(tokens, "token"),
       ),
   ];
 }
 
-function drawInFlight(run) {}
-function drawSteering(run) {}
+function drawInFlight({ summary }) {
+  const doing = ({ doing, operator, since }) => {
+    if (doing !== "out" && summary.state !== "running") return `cut off while ${doing}`;
+    const words = { out: "with an outside agent" }[doing] ?? doing;
+    return [operator === "baseline" ? "scoring" : words, since && [" for ", clock(since)]];
+  };
+  const columns = [
+    ["In flight", (step) => link(step.candidate_id)],
+    ["Operator", (step) => step.operator],
+    ["Parent", (step) => step.parent_id && link(step.parent_id)],
+    ["Agent", (step) => step.agent],
+    ["Doing", doing, "wide"],
+  ];
+  const steps = summary.open_steps;
+  fill(find("#in-flight"), steps.length > 0 && table("in flight", columns, steps));
+}
+
+function drawSteering({ summary }) {
+  const note = (name, ...text) => el("p", { class: "note" }, el("strong", {}, name), text);
+  fill(
+    find("#steering"),
+    summary.hints.map((hint) => note("Hint: ", hint)),
+    Object.entries(summary.pruned).map(([id, reason]) =>
+      note("Pruned: ", link(id), " and what came from it. ", reason),
+    ),
+  );
+}

@@ -26,8 +26,8 @@ function drawStory() {
     return skipped > 0 && muted(`in ${skipped + 1} steps: `);
   };
   const change = ({ candidate, from }) => [
-    tagsOf(candidate).includes("suspicious jump") &&
-      el("div", { class: "caution" }, "A suspicious jump: read its code."),
+    tagsOf(candidate).includes("worth a look") &&
+      el("div", { class: "caution" }, "A jump worth a look: read its code."),
     el(
       "div",
       {},
@@ -61,7 +61,7 @@ function drawStory() {
   );
 }
 
-function drawYield() {
+function drawOperators() {
   const run = shownRun();
   const gains = new Map(
     run.records.map((c, i) => [
@@ -106,6 +106,21 @@ function drawYield() {
       ? table("operators", columns.filter(Boolean), groups)
       : el("p", { class: "muted" }, "No attempt has finished yet."),
   );
+}
+
+function drawAgents() {
+  const agents = Object.entries(shownRun().summary.agents).map(([name, own]) => ({ name, ...own }));
+  const total = sum(agents.map(({ gain }) => gain));
+  const columns = [
+    ["Agent", ({ name }) => name],
+    ["Attempts", ({ attempts }) => count(attempts), "number"],
+    ["Records", ({ gains }) => count(gains), "number"],
+    ["Gain", ({ gain }) => number(gain, 3), "number"],
+    ["Cost", ({ cost_usd: cost }) => (cost ? dollars(cost) : "–"), "number"],
+    ["Share of the gain", ({ gain }) => bar(gain / total, percent(gain, total)), "wide"],
+  ];
+  find("#agents").hidden = agents.length < 2;
+  fill(find("#agents .table"), table("agents", columns, agents));
 }
 
 function drawCandidates() {
