@@ -57,7 +57,7 @@ def test_watch_serves_only_its_page_and_only_to_this_machine(run):
 
 def test_updates_keep_the_zoom_and_the_selected_text(monkeypatch, visit):
     seconds = 0
-    monkeypatch.setattr("hillclimb.search.monotonic", lambda: seconds)
+    monkeypatch.setattr("hillclimb.recorder.monotonic", lambda: seconds)
     with Search(higher_is_better=False, run_dir="run") as search, watching("run") as (url, _):
         for score in (5, 4, 3, 2):
             seconds += 40

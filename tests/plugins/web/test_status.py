@@ -87,7 +87,7 @@ def test_a_stop_reason_is_shown_whole_with_its_cure(tmp_path, visit):
 
 
 def test_ideas_hints_pruned_branches_and_agents_are_shown_as_text(tmp_path, visit):
-    write = f"{COUNTING_AGENT}; echo \"SUMMARY: <b>Idea</b> of $HILLCLIMB_CANDIDATE_ID\""
+    write = f'{COUNTING_AGENT}; echo "SUMMARY: <b>Idea</b> of $HILLCLIMB_CANDIDATE_ID"'
     agent = {"agent": "command", "agent_params": {"command": write}}
     config = {"agents": {"cheap": agent, "strong": agent}}
     write_files(tmp_path, {"climb.yaml": json.dumps(config)})

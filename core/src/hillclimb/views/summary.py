@@ -25,6 +25,20 @@ def stop_reason(run: Run) -> str | None:
     return None if run.open_steps or (run.opened and run.problem) else budget.stop_reason(run)
 
 
+def stop_details(run: Run) -> str | None:
+    """The reason in words; for an error, the whole of it with its cure."""
+    if (reason := stop_reason(run)) is None:
+        return None
+    words = {
+        "stopped": "it was asked to stop.",
+        "interrupted": "it was interrupted.",
+        "target": "the target is reached.",
+        "plateau": f"{run.config.get('plateau')} attempts in a row gave no new best.",
+        "rescored": "every candidate has been scored again.",
+    } | {name: f"the budget of {name} is spent." for name in ("attempts", "time", "cost")}
+    return (run.stop and run.stop.details) or words.get(reason, reason.removeprefix("error: "))
+
+
 def state_of(run: Run, *, locked: bool) -> State:
     """`locked` says whether a process is writing to the run."""
     if run.stopped == WAITING:
@@ -70,7 +84,7 @@ def summary(run: Run, run_dir: Path | None, state: State) -> dict[str, Any]:
         "state_since": since,
         "last_event_time": run.time,
         "stop_reason": stop_reason(run),
-        "stop_details": (run.stop and run.stop.details) or None,
+        "stop_details": stop_details(run),
         "best_id": best and best.candidate_id,
         "cost_usd": round(cost, 10),
         "input_tokens": run.usage.input_tokens,
@@ -156,7 +170,7 @@ def _effort(run: Run, figures: dict[str, Any]) -> str:
 
 
 def _status(run: Run, figures: dict[str, Any]) -> str:
-    state, reason, moment = figures["state"], figures["stop_reason"], figures["state_since"]
+    state, moment = figures["state"], figures["state_since"]
     when = f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}" if moment else "an unknown time"
     left = f"Left: {budget_left_words(run)}."
     if state == "running":
@@ -167,14 +181,8 @@ def _status(run: Run, figures: dict[str, Any]) -> str:
     if state == "killed":
         return f"Killed; its last event was at {when}. It can be resumed. {left}"
     if state == "stopped":
-        cause = figures["stop_details"] or reason.removeprefix("error: ")
-        return f"Stopped at {when}" + ("." if reason == "stopped" else f": {cause}")
-    endings = {
-        "target": "Finished: the target is reached.",
-        "plateau": f"Finished: {run.config.get('plateau')} attempts in a row gave no new best.",
-        "rescored": "Finished: every candidate has been scored again.",
-    } | {name: f"Finished: the budget of {name} is spent." for name in ("attempts", "time", "cost")}
-    return endings.get(reason, f"Finished: {one_line(reason, 300)}")
+        return f"Stopped at {when}: {figures['stop_details']}"
+    return f"Finished: {one_line(figures['stop_details'], 300)}"
 
 
 def _verdict(run: Run, figures: dict[str, Any], metric: str, score: Callable[[float], str]) -> str:

@@ -34,7 +34,7 @@ def _run(named: NamedRun, texts: Texts) -> dict[str, Any]:
         "name": named.name,
         "summary": summary | {"run_dir": None},
         "description": description,
-        "ending": reader.ending(),
+        "resume": "hillclimb resume" if run.problem else "Search.open",
         "headline": description.splitlines()[1],
         "warnings": [],
         "selector": run.config.get("climber", {}).get("selector_policy"),

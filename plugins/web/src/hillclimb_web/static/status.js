@@ -51,18 +51,24 @@ function drawStates() {
 
 function drawSummary() {
   const run = shownRun();
-  const { state, last_event_time: last } = run.summary;
-  const lines = (texts, kind = "") => texts.map((text) => el("p", { class: kind }, text));
-  fill(find("#warnings"), lines(run.warnings, "alert"));
-  fill(
-    find("#ending"),
-    run.ending,
-    last && ["running", "waiting"].includes(state) && ["The last event was ", clock(last), " ago."],
-  );
+  const alerts = run.warnings.map((warning) => el("p", { class: "alert" }, warning));
+  fill(find("#warnings"), alerts);
+  fill(find("#ending"), ending(run));
   fill(find("#summary dl"), keyFigures(run));
   fill(find("#verdict"), run.headline);
   drawInFlight(run);
   drawSteering(run);
+}
+
+// Why it ended and how to go on or, until then, when it was last heard of.
+function ending({ summary, resume }) {
+  const { state, stop_details: details, last_event_time: last } = summary;
+  if (state === "running" || state === "waiting")
+    return last && ["The last event was ", clock(last), " ago."];
+  return [
+    `Why: ${details ?? "its process ended without recording a reason."}`,
+    state !== "finished" && ["\nTo go on, use ", el("code", {}, resume), "."],
+  ];
 }
 
 function keyFigures(run) {
