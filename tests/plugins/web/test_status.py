@@ -43,7 +43,7 @@ def searching(*args):
 def test_the_live_page_and_show_agree_on_the_state_through_a_kill_and_a_resume(tmp_path, visit):
     agent = command_agent(f'[ "$HILLCLIMB_CANDIDATE_ID" = c001 ] || sleep 600; {COUNTING_AGENT}')
     problem = make_problem(tmp_path / "problem")
-    budget = ("--attempts", 5, "--budget", "1h")
+    budget = ("--attempts", 5, "--time", "1h")
     with searching("run", problem, *agent, *budget, "--run-dir", "run") as search:
         wait_until(lambda: "c002" in hillclimb("show", "run", status=None).stdout)
         with watching("run") as (url, _):
