@@ -19,6 +19,7 @@ from support import (
     ROOT,
     command_agent,
     export,
+    has_ended,
     hillclimb,
     make_problem,
     require,
@@ -169,8 +170,7 @@ def test_a_killed_search_leaves_no_process(tmp_path, sandbox):
         finally:
             os.killpg(run.pid, signal.SIGKILL)
     assert family
-    now = psutil.process_iter  # a zombie has no command line
-    wait_until(lambda: not any(p in family and p.info["cmdline"] for p in now(["cmdline"])))
+    wait_until(lambda: all(map(has_ended, family)))
 
 
 def test_the_manual_s_example_is_accepted_and_its_defaults_are_true(tmp_path):

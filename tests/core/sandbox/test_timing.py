@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -18,10 +19,15 @@ def test_the_time_holds_all_that_the_program_did_and_less_than_the_call(any_box)
 
 def test_a_pause_longer_than_the_limit_is_reported_and_is_no_time_out(any_box):
     script = "touch begun; until [ -e end ]; do sleep 0.01; done"
+
+    def runs_script(process):
+        with suppress(psutil.Error):
+            return script in process.cmdline()
+
     with ThreadPoolExecutor() as pool:
         running = pool.submit(any_box.sh, script, seconds=1.5)
         wait_until((any_box.work / "begun").exists)
-        [program, *_] = (p for p in psutil.process_iter(["cmdline"]) if script in p.info["cmdline"])
+        program = next(filter(runs_script, psutil.Process().children(recursive=True)))
         ancestors = program.parents()
         supervisor = ancestors[ancestors.index(psutil.Process()) - 2]
         wait_until(lambda: supervisor.status() == psutil.STATUS_SLEEPING)
