@@ -71,6 +71,9 @@ from hillclimb.selection.panels import Panel as Panel
 from hillclimb.selection.panels import Table as Table
 from hillclimb.selection.policy import SelectorPolicy as SelectorPolicy
 from hillclimb.selection.schedule import ScheduledStep as ScheduledStep
+from hillclimb.selection.schedule import combination_step as combination_step
+from hillclimb.selection.schedule import draft_step as draft_step
+from hillclimb.selection.schedule import repair_step as repair_step
 from hillclimb.selection.selection import Selection as Selection
 from hillclimb.selection.state import SearchState as SearchState
 from hillclimb.settings.config import Budget as Budget

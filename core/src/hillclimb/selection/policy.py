@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from hillclimb.history.candidate import Candidate
 from hillclimb.hookspecs import hookimpl
 from hillclimb.selection.panels import Panel
-from hillclimb.selection.schedule import ScheduledStep, combine, draft, repair
+from hillclimb.selection.schedule import ScheduledStep, combination_step, draft_step, repair_step
 from hillclimb.selection.selection import Selection
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import SelectorParams
@@ -47,8 +47,7 @@ class SelectorPolicy(Configurable):
 
     def schedule(self, state: SearchState) -> ScheduledStep | None:
         """The step that comes before any choice of `select`: a repair, a combination or a draft."""
-        params = state.selector_params
-        return repair(state, params) or combine(state, params) or draft(state, params)
+        return repair_step(state) or combination_step(state) or draft_step(state)
 
     def creation_meta(self, state: SearchState) -> Mapping[str, Any]:
         """The note to record on a draft."""

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from hillclimb.history.events import Operator
 from hillclimb.selection.state import SearchState
-from hillclimb.settings.config import SelectorParams
 
 
 class ScheduledStep(NamedTuple):
@@ -16,7 +15,9 @@ class ScheduledStep(NamedTuple):
     inspiration_ids: tuple[str, ...] = ()
 
 
-def repair(state: SearchState, params: SelectorParams) -> ScheduledStep | None:
+def repair_step(state: SearchState) -> ScheduledStep | None:
+    """Repairs the newest failure that has had fewer than `max_debug_depth` fixes."""
+    params = state.selector_params
     depth = params.max_debug_depth if params.debug else 0
     if (found := state.journal.newest_repairable(depth)) is None:
         return None
@@ -25,7 +26,9 @@ def repair(state: SearchState, params: SelectorParams) -> ScheduledStep | None:
     return ScheduledStep("debug", reason, failure)
 
 
-def combine(state: SearchState, params: SelectorParams) -> ScheduledStep | None:
+def combination_step(state: SearchState) -> ScheduledStep | None:
+    """Combines the top candidates, once the last share of the budget has begun."""
+    params = state.selector_params
     if not (
         params.ensemble
         and state.budget.fraction_left <= params.ensemble_reserve_fraction
@@ -42,8 +45,9 @@ def combine(state: SearchState, params: SelectorParams) -> ScheduledStep | None:
     return ScheduledStep("ensemble", reason, top[0], tuple(top[1:]))
 
 
-def draft(state: SearchState, params: SelectorParams) -> ScheduledStep | None:
-    live = state.journal.live_drafts()
+def draft_step(state: SearchState) -> ScheduledStep | None:
+    """Drafts until there are `num_drafts` whose families have not all failed."""
+    params, live = state.selector_params, state.journal.live_drafts()
     if live >= params.num_drafts:
         return None
     reason = f"Draft {live + 1} of the {params.num_drafts} that come before any is built on."
