@@ -102,6 +102,13 @@ def peers(session: nox.Session) -> None:
 
 
 @nox.session
+def budget(session: nox.Session) -> None:
+    """60 searches with random prices, failures and kills, against a server that keeps a bill."""
+    develop(session)
+    pytest(session, "-m", "slow", "tests/plugins/agents/test_budget.py")
+
+
+@nox.session
 def llama(session: nox.Session) -> None:
     """The agent `openai` against llama.cpp and a small model. Needs micromamba."""
     develop(session, "gguf", "huggingface-hub", "ml-dtypes", "safetensors")
@@ -113,7 +120,7 @@ def llama(session: nox.Session) -> None:
         session.run("python", "tests/plugins/agents/small_model.py", str(model))
     server = str(prefix / "bin/llama-server")
     env = {"HILLCLIMB_TEST_SERVER": server, "HILLCLIMB_TEST_MODEL": str(model)}
-    pytest(session, "-m", "slow", "tests/plugins/agents", env=env)
+    pytest(session, "-m", "slow", "tests/plugins/agents/test_llama_cpp.py", env=env)
 
 
 @nox.session

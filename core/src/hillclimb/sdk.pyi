@@ -9,6 +9,7 @@ from hillclimb.attempt.executor import Executor as Executor
 from hillclimb.attempt.jobs import Job as Job
 from hillclimb.attempt.jobs import WorkerContext as WorkerContext
 from hillclimb.attempt.jobs import WriteJob as WriteJob
+from hillclimb.attempt.listing import Listing as Listing
 from hillclimb.attempt.operator import OperatorPolicy as OperatorPolicy
 from hillclimb.attempt.operator import Prompt as Prompt
 from hillclimb.cli.options import given_settings as given_settings

@@ -1,6 +1,7 @@
 """A user on a machine that has loopback alone, an empty home folder and no real key."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -8,11 +9,13 @@ import sys
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 
 from hillclimb import open_run
+from hillclimb.cli import main
 from hillclimb.views.export import record
 from hillclimb.views.terminal import details
-from plugins.agents.scripted import Server
+from plugins.agents.scripted import KEY, Server, counting
 from support import HILLCLIMB, make_problem, require
 
 # Stays in a new network namespace, and hands out sockets that listen there.
@@ -50,6 +53,15 @@ class Network:
         self._keeper.wait()
 
 
+class Loopback:
+    """For the agent `openai`, which calls only the address that it is given."""
+
+    enter = ()
+
+    def listener(self):
+        return socket.create_server(("127.0.0.1", 0))
+
+
 class User:
     def __init__(self, folder, network):
         self.home = folder / "home"
@@ -72,11 +84,25 @@ class User:
         )
 
     def hillclimb(self, *args, status=0):
+        done = self._in_process(args) if not self._network.enter else self._in_namespace(args)
+        assert status in (None, done.returncode), f"{done.stdout}\n{done.stderr}"
+        assert "Traceback (most" not in done.stderr or status == 0, done.stderr
+        return done
+
+    def _in_namespace(self, args):
         with self.start(*args) as process:
             stdout, stderr = process.communicate()
-        assert process.returncode == status, f"{stdout}\n{stderr}"
-        assert "Traceback (most" not in stderr or status == 0, stderr
-        return subprocess.CompletedProcess(args, status, stdout, stderr)
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def _in_process(self, args):
+        """The SDK takes longer to import than most of these searches take to run."""
+        env, logger = dict.fromkeys(os.environ) | self.env, logging.getLogger("hillclimb")
+        handlers = list(logger.handlers)
+        try:
+            done = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
+        finally:
+            logger.handlers = handlers
+        return subprocess.CompletedProcess(args, done.exit_code, done.stdout, done.stderr)
 
     def run_arguments(self, *args, **params):
         given = self.params | params
@@ -108,8 +134,14 @@ class User:
         return "".join(path.read_text(errors="replace") for path in files)
 
 
+@pytest.fixture
+def network(request):
+    is_chat = "chat" in request.fixturenames
+    return Loopback() if is_chat else request.getfixturevalue("namespace")
+
+
 @pytest.fixture(scope="session")
-def network():
+def namespace():
     with closing(Network()) as network:
         network.listener().close()  # so the namespace is there before anything enters it
         yield network
@@ -124,3 +156,11 @@ def server(network):
 @pytest.fixture
 def user(tmp_path, network):
     return User(tmp_path, network)
+
+
+@pytest.fixture
+def chat(user, server):
+    """Sets the user up with the agent `openai`, and a model whose replies score 1, 2, 3..."""
+    user.agent, user.params = "openai", {"model": "mine", "base_url": f"{server.url}/v1"}
+    user.env["OPENAI_API_KEY"] = KEY
+    server.script = counting()

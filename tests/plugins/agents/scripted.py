@@ -1,12 +1,14 @@
 """A model server on loopback that says what a test tells it to, in three protocols."""
 
 import json
+import sys
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from threading import Event, Thread
 from time import monotonic
 
+KEY = "dummy-key-0123456789"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 200  # of every reply
 _serial = count()
 
@@ -60,7 +62,31 @@ def refuse(status, message, kind="error", **headers):
     return Raw(status, {"type": "error", "error": error}, headers)
 
 
+def code(text):
+    return Say(f"Here you are:\n```python\n{text}\n```")
+
+
+def edit(search, replace, path=""):
+    return Say(f"{path}\n<<<<<<< SEARCH\n{search}\n=======\n{replace}\n>>>>>>> REPLACE")
+
+
+def counting():
+    numbers = count(1)
+    return lambda request: code(f"print({next(numbers)})")
+
+
+def stream(*chunks, end="data: [DONE]\n\n"):
+    events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
+    return Raw(200, f": hello\n\n{events}{end}", {"content-type": "text/event-stream"})
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"delta": fields, "finish_reason": finish}]}
+
+
 HANG = object()
+KEEP_ALIVE = object()  # a body of white space that never ends
+DROP = object()  # the connection is closed with no answer
 
 
 class Server(ThreadingHTTPServer):
@@ -81,6 +107,10 @@ class Server(ThreadingHTTPServer):
         if callable(self.script):
             return self.script(request)
         return self.script.pop(0) if len(self.script) > 1 else self.script[0]
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, address)
 
     def close(self):
         self.closing.set()
@@ -103,12 +133,18 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(path, headers, json.loads(content))
         reply = self.server.reply_to(request)
-        if reply is HANG:
+        if reply in (HANG, DROP):
             self.close_connection = True
-            return self.server.closing.wait()
+            return reply is HANG and self.server.closing.wait()
         return self._send(reply if isinstance(reply, Raw) else protocol(request, reply))
 
     def _send(self, raw):
+        if raw.body is KEEP_ALIVE:
+            self.send_response(200)
+            self.end_headers()
+            while not self.server.closing.wait(0.02):
+                self.wfile.write(b"\n")
+            return
         content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
         self.send_response(raw.status)
         usual = {"content-type": "application/json", "content-length": len(content)}

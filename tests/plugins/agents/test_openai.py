@@ -1,6 +1,5 @@
 """The agent `openai`, against a scripted server."""
 
-import json
 import re
 import signal
 import subprocess
@@ -11,31 +10,12 @@ from itertools import count
 
 import pytest
 
-from plugins.agents.scripted import HANG, Raw, Say, refuse
+from plugins.agents.scripted import HANG, KEY, Raw, Say, code, counting, delta, edit, refuse, stream
 from support import make_problem, wait_until
 
-KEY = "dummy-key-0123456789"
 DIME = {"input": 60, "output": 200}  # for each scripted reply
 
-
-def code(text):
-    return Say(f"Here you are:\n```python\n{text}\n```")
-
-
-def edit(search, replace, path=""):
-    return Say(f"{path}\n<<<<<<< SEARCH\n{search}\n=======\n{replace}\n>>>>>>> REPLACE")
-
-
-def counting():
-    numbers = count(1)
-    return lambda request: code(f"print({next(numbers)})")
-
-
-@pytest.fixture(autouse=True)
-def settled(user, server):
-    user.agent, user.params = "openai", {"model": "mine", "base_url": f"{server.url}/v1"}
-    user.env["OPENAI_API_KEY"] = KEY
-    server.script = counting()
+pytestmark = pytest.mark.usefixtures("chat")
 
 
 def test_a_search_drafts_repairs_improves_and_combines_with_one_constant_part(user, server):
@@ -123,6 +103,29 @@ def test_code_that_cannot_be_shown_stops_the_search_before_any_call(user, server
     assert user.show()["best_score"] == 2
 
 
+def test_in_thousands_of_files_the_model_reads_those_that_it_asks_for(user, server):
+    files = {f"start/lib/{n % 40}/part{n}.sh": f"# part {n}\n" for n in range(2000)}
+    files["start/lib/7/value.sh"] = "# " + "long " * 200 + "\necho 1\n"
+    files["verifier.sh"] = '#!/bin/sh\nsh src/lib/7/value.sh > "$HILLCLIMB_RESULT"\n'
+    make_problem(user.problem, files, solution="src/", baseline="start")
+    asked = "READ: src/lib/7/value.sh\nREAD: src/lib/\nREAD: ../verifier.sh"
+    server.script = [Say(asked), Say("src/lib/7/value.sh\n```sh\necho 2\n```")]
+    user.run("--attempts=1")
+    first, second = server.requests
+    assert len(first.text) < 20_000 and "long long" not in first.text
+    answer = second.body["messages"][-1]["content"]
+    assert "echo 1" in answer and "0/, 1/, 10/" in answer
+    assert "`../verifier.sh` is not in the solution" in answer
+    assert user.show()["best_score"] == 2
+
+
+def test_the_summary_is_the_models_own_line(user, server):
+    said = ["**SUMMARY:** Start from one.", "Sure, here it is.\nDouble the constant."]
+    server.script = [Say(f"{text}\n```python\nprint({n})\n```") for n, text in enumerate(said, 1)]
+    user.run("--attempts=2")
+    assert [c["summary"] for c in user.attempts()] == ["Start from one.", "Double the constant."]
+
+
 def test_of_a_huge_file_the_marked_block_is_shown_and_the_rest_is_kept(user, server):
     block = "# EVOLVE-BLOCK-START\nn = 1\n# EVOLVE-BLOCK-END"
     make_problem(user.problem, {"baseline.py": long_program(500_000, block)})
@@ -203,15 +206,6 @@ def test_a_server_that_reports_no_tokens_still_spends_the_budget(user, server):
 def test_settings_that_cannot_work_are_refused_before_anything_is_stored(user, settings, words):
     assert words in user.run("--cost=5", status=2, **settings).stderr
     assert not user.run_dir.exists()
-
-
-def stream(*chunks, end="data: [DONE]\n\n"):
-    events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
-    return Raw(200, f": hello\n\n{events}{end}", {"content-type": "text/event-stream"})
-
-
-def delta(finish=None, **fields):
-    return {"choices": [{"delta": fields, "finish_reason": finish}]}
 
 
 def test_answers_are_read_in_the_shapes_that_servers_give_them(user, server):

@@ -26,6 +26,7 @@ from hillclimb_agents.completion import Completion
 from hillclimb_agents.errors import PromptTooLong
 from hillclimb_agents.keys import ApiKey, default_url
 from hillclimb_agents.model import ModelAgent, ModelParams, Name
+from hillclimb_agents.reading import HOW_TO_READ, read, requested_paths
 from hillclimb_agents.reasoning import without_reasoning
 from hillclimb_agents.reply import InvalidReply
 from hillclimb_agents.request import Messages, RequestBuilder
@@ -39,7 +40,7 @@ ECHO_SIZE = 20_000  # characters of a reply that is sent back
 HOW_TO_REPLY = """\
 # How to reply
 
-You cannot run code or open files. Start with {summary}. Then give the change in one of two \
+You cannot run code. Start with {summary}. Then give the change in one of two \
 forms. To change a part of a file, give its path and one or more edits:
 
 {path}
@@ -109,30 +110,41 @@ class Chat(ModelAgent):
             self.require_price(budget, self.params.model, self._url)
 
     def write(self, attempt: Attempt) -> None:
-        changes = Changes(attempt.problem, attempt.brief.files, self._show_code(attempt))
-        how = HOW_TO_REPLY.format(path=_example(attempt), summary=ASK_FOR_SUMMARY)
-        attempt.prompt = prompt = Prompt(
-            f"{attempt.prompt.constant}\n\n{how}", attempt.prompt.variable
-        )
-        messages = [_message("system", prompt.constant), _message("user", prompt.variable)]
+        files, shown = attempt.brief.files, self._show_code(attempt)
+        messages = _first_messages(attempt, can_read=len(shown) < len(files))
         reply = self._ask(attempt, messages)
+        if paths := requested_paths(without_reasoning(reply.text)):
+            answer, whole = read(paths, files, self.params.code_size)
+            shown |= dict.fromkeys(whole, True)
+            reply = self._answer(attempt, messages, reply, answer)
+        changes = Changes(attempt.problem, files, shown)
         try:
             change = _apply(attempt, changes, reply)
-        except InvalidReply as first:
-            try:
-                reply = self._send_back(attempt, messages, reply, f"{first}\n\n{NOT_APPLIED}")
-                _apply(attempt, changes, reply, is_repeat=True)
-            except BudgetSpent:
-                raise CallFailed(f"{first} No budget is left to ask again.") from None
-            except InvalidReply as second:
-                raise AttemptFailed(f"Neither reply could be used. {second}") from None
+        except InvalidReply as fault:
+            self._ask_again(attempt, messages, reply, changes, fault)
             return
-        if fault := attempt.precheck():
+        if finding := attempt.precheck():
             try:
-                reply = self._send_back(attempt, messages, reply, f"{fault}\n\n{APPLIED}")
+                reply = self._answer(attempt, messages, reply, f"{finding}\n\n{APPLIED}")
                 _apply_correction(attempt, changes, change, reply)
             except (InvalidReply, AttemptFailed, AgentUnavailable, BudgetSpent) as error:
-                attempt.log(f"[hillclimb] The first reply stands. {error}")
+                attempt.log(f"[hillclimb] The first change stands. {error}")
+
+    def _ask_again(
+        self,
+        attempt: Attempt,
+        messages: Messages,
+        reply: Completion,
+        changes: Changes,
+        fault: InvalidReply,
+    ) -> None:
+        try:
+            reply = self._answer(attempt, messages, reply, f"{fault}\n\n{NOT_APPLIED}")
+            _apply(attempt, changes, reply, is_repeat=True)
+        except BudgetSpent:
+            raise CallFailed(f"{fault} No budget is left to ask again.") from None
+        except InvalidReply as second:
+            raise AttemptFailed(f"Neither reply could be used. {second}") from None
 
     def _show_code(self, attempt: Attempt) -> dict[str, bool]:
         shown = attempt.show_code(self.params.code_size)
@@ -146,14 +158,14 @@ class Chat(ModelAgent):
             )
         return shown
 
-    def _send_back(
-        self, attempt: Attempt, messages: Messages, reply: Completion, request: str
+    def _answer(
+        self, attempt: Attempt, messages: Messages, reply: Completion, text: str
     ) -> Completion:
-        attempt.log(f"[sent back]\n{request}")
+        """Adds the reply and our answer to the messages, and returns the next reply."""
+        attempt.log(f"[sent back]\n{text}")
         echo = without_reasoning(reply.text)[-ECHO_SIZE:].strip() or "(nothing)"
-        return self._ask(
-            attempt, [*messages, _message("assistant", echo), _message("user", request)]
-        )
+        messages += [_message("assistant", echo), _message("user", text)]
+        return self._ask(attempt, messages)
 
     def _ask(self, attempt: Attempt, messages: Messages) -> Completion:
         try:
@@ -188,6 +200,15 @@ class Chat(ModelAgent):
         return Endpoint(transport, key, requests, params.price, self.paid_call)
 
 
+def _first_messages(attempt: Attempt, *, can_read: bool) -> Messages:
+    problem, prompt = attempt.problem, attempt.prompt
+    example = PurePosixPath(problem.solution, "PATH" if problem.solution_is_folder else "")
+    constant = f"{prompt.constant}\n\n{HOW_TO_REPLY.format(path=example, summary=ASK_FOR_SUMMARY)}"
+    variable = f"{prompt.variable}\n\n{HOW_TO_READ}" if can_read else prompt.variable
+    attempt.prompt = Prompt(constant, variable)
+    return [_message("system", constant), _message("user", variable)]
+
+
 def _apply(
     attempt: Attempt, changes: Changes, reply: Completion, *, is_repeat: bool = False
 ) -> Change:
@@ -207,11 +228,6 @@ def _apply_correction(attempt: Attempt, changes: Changes, first: Change, reply: 
         if not changes.made_by(reply.text, is_repeat=True).files.keys() >= first.files.keys():
             raise
         _apply(attempt, changes, reply, is_repeat=True)
-
-
-def _example(attempt: Attempt) -> str:
-    problem = attempt.problem
-    return str(PurePosixPath(problem.solution, "PATH" if problem.solution_is_folder else ""))
 
 
 def _message(role: str, text: str) -> dict[str, str]:
