@@ -1,0 +1,2 @@
+# For `hillclimb openevolve` without --config. The section alone selects map-elites.
+database: {}

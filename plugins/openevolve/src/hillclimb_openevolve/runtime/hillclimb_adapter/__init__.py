@@ -1,0 +1,1 @@
+"""Runs an OpenEvolve evaluator, and writes the result that hillclimb reads."""
