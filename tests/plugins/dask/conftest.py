@@ -45,8 +45,9 @@ class Processes:
             f"executor_params.address={self.address}",
         ]
 
-    def worker(self, name, threads=1, **env):
-        options = [self.address, "--no-nanny", f"--nthreads={threads}", "--local-directory=."]
+    def worker(self, name, threads=1, *, address=None, nanny=False, **env):
+        options = [address or self.address, f"--nthreads={threads}", "--local-directory=."]
+        options.append("--nanny" if nanny else "--no-nanny")
         process = self.dask("worker", name, *options, env={"WORKER": name, **env})
         wait_until(lambda: "Registered to" in self.log(name))
         return process

@@ -2,12 +2,20 @@
 
 import signal
 import socket
-import time
 
 import psutil
 from distributed import Client
 
-from support import command_agent, export, hillclimb, make_problem, wait_until, write_files
+from plugins.dask.proxy import Proxy
+from support import (
+    command_agent,
+    export,
+    fake_install,
+    hillclimb,
+    make_problem,
+    wait_until,
+    write_files,
+)
 
 RUN = """\
 #!/bin/sh
@@ -20,6 +28,38 @@ parts = ["printed", "problem/answers/key", "data/offset", "problem/linked"]
 parts += ["problem/unseen/extra"] * (os.environ["HILLCLIMB_SPLIT"] == "holdout")
 assert not any(os.path.lexists(f"problem/{name}") for name in [".git", "runs/old", ".env"])
 open(os.environ["HILLCLIMB_RESULT"], "w").write(str(sum(int(open(p).read()) for p in parts)))
+"""
+# Two free calls put c001 and c002 in flight. Then c001 reserves the whole budget, and c002 waits.
+METERED = """\
+import os, time
+from pathlib import Path
+from hillclimb.sdk import Agent, Usage
+
+def wait_for(path):
+    while not path.exists():
+        time.sleep(0.01)
+
+class Metered(Agent):
+    paid = reserves_calls = True
+
+    def write(self, attempt):
+        name, me = attempt.brief.candidate_id, Path(os.environ["CALLS"], os.environ["WORKER"])
+        if name == "c001":
+            with attempt.paid_call(0.1):
+                attempt.spend(Usage(0.0))
+                wait_for(me.with_name("c002"))
+        if name == "c002":
+            with attempt.paid_call(0.1):
+                attempt.spend(Usage(0.0))
+            me.with_name("c002").touch()
+            wait_for(me.with_name("c001"))
+            me.with_name("waiting").write_text(me.name)
+        with attempt.paid_call(5, capped=True) as cap, me.with_name("calls").open("a") as calls:
+            print(name, cap, file=calls)
+            me.with_name(name).touch()
+            wait_for(me.with_name("answer"))
+            attempt.spend(Usage(0.25))
+        (attempt.folder / "solution.py").write_text(f"print({int(name[1:])})")
 """
 
 
@@ -110,25 +150,38 @@ def test_an_outcome_outlives_its_worker_though_the_search_has_not_read_it(cluste
 
 
 def test_a_workers_idle_connection_may_be_cut_without_stopping_the_search(cluster, calls, tmp_path):
-    def cut_idle(dask_scheduler):
-        """As a proxy between them would."""
-        ours = [comm for comm, op in dask_scheduler._comms.items() if "hillclimb" in str(op)]
-        return [comm.abort() for comm in ours if comm.peer_address in peers]
-
-    worker = cluster.worker("only")
+    proxy = Proxy(cluster.address)
+    cluster.worker("only", address=proxy.address)
     calls.hold("c001")
     problem = make_problem(tmp_path / "problem")
     search = cluster.search("run", problem, "--attempts", 2, *cluster.options, *calls.agent())
     calls.wait_for("c001")
-    sockets = psutil.Process(worker.pid).net_connections()
-    peers = {f"tcp://127.0.0.1:{one.laddr.port}" for one in sockets}
-    with Client(cluster.address, set_as_default=False) as client:
-        assert client.run_on_scheduler(cut_idle)
-    time.sleep(0.5)  # for the worker to notice while the call is still on
+    cut = wait_until(proxy.cut_waiting)
+    wait_until(lambda: proxy.waiting - cut)
     calls.release("c001")
 
     assert cluster.summary(search)["best_score"] == 2
     assert calls.made() == [["c001", "only"], ["c002", "only"]]
+    proxy.shutdown()
+    proxy.server_close()
+
+
+def test_workers_share_one_budget_and_one_that_dies_waiting_holds_none_of_it(cluster, tmp_path):
+    env = fake_install(tmp_path / "site", "metered", METERED, agents={"metered": "Metered"})
+    env["CALLS"] = str(tmp_path)
+    workers = {name: cluster.worker(name, **env) for name in ("a", "b")}
+    options = ["--cost", 1, "--agent", "metered", *cluster.options]
+    search = cluster.search("run", make_problem(tmp_path / "problem"), *options, env=env)
+    waiting = tmp_path / "waiting"
+    workers[wait_until(lambda: waiting.exists() and waiting.read_text())].kill()
+    wait_until(lambda: "abandoned" in cluster.log("search"))
+    (tmp_path / "answer").touch()
+
+    summary = cluster.summary(search)
+
+    assert (summary["cost_usd"], summary["stop_reason"]) == (1, "cost")
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls == ["c001 1.0", "c003 0.75", "c004 0.5", "c005 0.25"]
 
 
 def test_stopping_or_killing_the_search_ends_its_work_on_the_cluster(cluster, calls, tmp_path):
@@ -156,17 +209,18 @@ def test_stopping_or_killing_the_search_ends_its_work_on_the_cluster(cluster, ca
     assert "Traceback" not in cluster.log("search")
 
 
-def test_limits_hold_and_openevolve_folders_run_on_a_worker(cluster, tmp_path):
+def test_limits_thread_counts_and_other_formats_hold_under_a_nanny(cluster, tmp_path):
     evaluator = """\
-    import runpy
+    import os, runpy
     from openevolve.evaluation_result import EvaluationResult
     def evaluate(path, scale):
+        assert (os.environ["OMP_NUM_THREADS"], os.environ["PYTHONHASHSEED"]) == ("2", "0")
         return EvaluationResult({"combined_score": scale * runpy.run_path(path)["X"]})
     """
     config = "{max_iterations: 1, evaluator: {timeout: 2, evaluator_args: {scale: 3}}}"
     files = {"evaluator.py": evaluator, "initial_program.py": "X = 2", "config.yaml": config}
     folder, run = write_files(tmp_path / "theirs", files), tmp_path / "run"
-    cluster.worker("only")
+    cluster.worker("only", nanny=True, HILLCLIMB_CPUS="2")
     agent = command_agent("echo 'import time; time.sleep(99)' > solution.py")
     options = ["--config", folder / "config.yaml", "--run-dir", run, *cluster.options, *agent]
 

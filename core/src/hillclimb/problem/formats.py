@@ -28,6 +28,7 @@ class ProblemFormat:
     # Keys that the format adds to the setting `problem`, each of which names a file. A folder is
     # in this format whenever one of them is given.
     file_keys: ClassVar[tuple[str, ...]] = ()
+    portable: ClassVar[bool] = True  # whether a copy of such a folder works on another machine
 
     def recognizes(self, folder: Path) -> bool:
         """Whether this folder, which has no problem.yaml, is in this format."""

@@ -1,8 +1,9 @@
 """The executor `dask`.
 
-The search leaves each job at a `desk` on the scheduler, and submits a Dask task that is only a
-ticket for it. Dask may run a ticket again, but the desk hands a job out once. A `worker` unpacks
-the problem's `parcel`, runs the job and leaves the outcome at the desk.
+The search posts each job to a `broker` on Dask's scheduler, and submits a Dask task that holds only
+the job's key. Dask may run a task again, but the broker hands a job out once. A `worker` unpacks
+the problem's `bundle`, runs the job and reports the outcome to the broker. Its paid calls reach the
+search's ledger by the same way.
 """
 
 from __future__ import annotations
@@ -44,19 +45,19 @@ class Dask(Executor):
 
     def start(self, context: WorkerContext) -> None:
         # Dask takes a second to import, which `hillclimb plugins` should not pay.
+        from hillclimb_dask.bundle import ProblemBundle
         from hillclimb_dask.connection import connect
         from hillclimb_dask.local import local_cluster
-        from hillclimb_dask.parcel import Parcel
         from hillclimb_dask.quiet import quiet_dask
 
         super().start(context)
         self._open.enter_context(quiet_dask())
         address, security = self.params.address, None
-        parcel = Parcel.of(context, with_files=bool(address))
+        bundle = ProblemBundle.of(context, with_files=bool(address))
         if not address:
             cluster = local_cluster(context.config.parallel, self.params.workers)
             address, security = self._open.enter_context(cluster)
-        connection = connect(address.strip(), security, self.params.connect_time, parcel)
+        connection = connect(address.strip(), security, self.params.connect_time, bundle, context)
         self._connection = self._open.enter_context(connection)
 
     def slots(self) -> int:
@@ -69,6 +70,7 @@ class Dask(Executor):
         return self._connection.submit(job)
 
     def cancel(self) -> None:
+        super().cancel()  # which ends the waits for the ledger
         if self._connection:
             self._connection.cancel()
 

@@ -51,34 +51,34 @@ def local_cluster(slots: int, workers: int | None) -> Iterator[tuple[str, Securi
             silence_logs=False,
         )
     closing = Event()
-    keepers = [_Keeper((cluster.scheduler_address, security, n), closing) for n in threads]
+    processes = [_WorkerProcess((cluster.scheduler_address, security, n), closing) for n in threads]
     try:
         while cluster.scheduler and len(cluster.scheduler.running) < count:
-            if any(keeper.has_died for keeper in keepers):
+            if any(process.has_died for process in processes):
                 raise HillclimbError("A local Dask worker could not start; its error is above.")
             closing.wait(0.02)
         yield cluster.scheduler_address, security
     finally:
         closing.set()
-        for keeper in keepers:
-            keeper.hang_up()
-        for keeper in keepers:
-            keeper.finish()
+        for process in processes:
+            process.ask_to_exit()
+        for process in processes:
+            process.finish()
         cluster.close()
 
 
-class _Keeper:
+class _WorkerProcess:
     """Keeps one worker process running."""
 
-    def __init__(self, order: tuple[str, Security, int], closing: Event) -> None:
+    def __init__(self, arguments: tuple[str, Security, int], closing: Event) -> None:
         self.has_died = False
-        self._order = pickle.dumps(order)
+        self._arguments = pickle.dumps(arguments)
         self._closing = closing
         self._lock = Lock()
         self._process = self._start()
-        Thread(target=self._keep, daemon=True).start()
+        Thread(target=self._restart_when_dead, daemon=True).start()
 
-    def hang_up(self) -> None:
+    def ask_to_exit(self) -> None:
         with self._lock:
             assert self._process.stdin
             self._process.stdin.close()
@@ -89,11 +89,11 @@ class _Keeper:
         self._process.kill()
         self._process.wait()
 
-    def _keep(self) -> None:
+    def _restart_when_dead(self) -> None:
         while True:
             self._process.wait()
             self.has_died = True
-            self.hang_up()
+            self.ask_to_exit()
             self._closing.wait(RESTART_SECONDS)
             with self._lock:
                 if self._closing.is_set():
@@ -109,7 +109,7 @@ class _Keeper:
             start_new_session=True,
         )
         assert process.stdin
-        process.stdin.write(self._order)
+        process.stdin.write(self._arguments)
         return process
 
 
@@ -134,7 +134,7 @@ def _exit_after(wait: Callable[[], object]) -> None:
 
 if __name__ == "__main__":
     dask.config.set(_SETTINGS)
-    order = pickle.load(sys.stdin.buffer)
+    arguments = pickle.load(sys.stdin.buffer)
     Thread(target=_exit_after, args=[lambda: os.read(0, 1)], daemon=True).start()
     with quiet_dask():
-        _exit_after(lambda: asyncio.run(_work(*order)))
+        _exit_after(lambda: asyncio.run(_work(*arguments)))

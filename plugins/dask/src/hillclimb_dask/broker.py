@@ -1,9 +1,9 @@
-"""On the scheduler: one search's jobs and their outcomes. To the desk, both are only bytes."""
+"""On the scheduler: what passes between one search and its workers, all of it as bytes."""
 
 import asyncio
 import pickle
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from distributed import Scheduler, SchedulerPlugin
 
@@ -11,21 +11,25 @@ from hillclimb.sdk import Cancelled, HillclimbError, WorkerLost
 
 POLL_SECONDS = 0.5
 
+# For the search: what it is, the key of its job, and its content.
+Message = tuple[Literal["reserve", "report", "outcome"], str, bytes]
 
-class Desk(SchedulerPlugin):
+
+class JobBroker(SchedulerPlugin):
     """Callers reach each public coroutine as `scheduler.<name>(action=..., **arguments)`."""
 
-    def __init__(self, name: str, client: str, parcel: bytes) -> None:
+    def __init__(self, name: str, client: str, bundle: bytes) -> None:
         self.name = name
         self._client = client
-        self._parcel = parcel
+        self._bundle = bundle
         self._waiting: dict[str, bytes] = {}
         self._taken: dict[str, bytes | None] = {}  # with the outcome, once it is reported
-        self._finished: dict[str, bytes] = {}
+        self._messages: list[Message] = []  # in order, so that a call's cost precedes its outcome
+        self._answers: dict[str, asyncio.Queue[bytes]] = {}  # the ledger's, for each taken job
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        self._news = asyncio.Event()
+        self._has_messages = asyncio.Event()
         self._over = asyncio.Event()
         scheduler.handlers[self.name] = lambda action, **keys: getattr(self, action)(**keys)
 
@@ -34,13 +38,17 @@ class Desk(SchedulerPlugin):
     async def post(self, key: str, job: bytes) -> None:
         self._waiting[key] = job
 
-    async def collect(self) -> tuple[dict[str, bytes], int]:
-        """The outcomes since the last call, and the cluster's threads."""
+    async def collect(self) -> tuple[list[Message], int]:
+        """The messages since the last call, and the cluster's threads."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), POLL_SECONDS)
-        self._news.clear()
-        finished, self._finished = self._finished, {}
-        return finished, await self.threads()
+            await asyncio.wait_for(self._has_messages.wait(), POLL_SECONDS)
+        self._has_messages.clear()
+        messages, self._messages = self._messages, []
+        return messages, await self.threads()
+
+    async def answer(self, key: str, answer: bytes) -> None:
+        if key in self._answers:
+            self._answers[key].put_nowait(answer)
 
     async def threads(self) -> int:
         return sum(worker.nthreads for worker in self._scheduler.running)
@@ -52,17 +60,29 @@ class Desk(SchedulerPlugin):
 
     # For workers
 
-    async def parcel(self) -> bytes:
-        return self._parcel
+    async def bundle(self) -> bytes:
+        return self._bundle
 
     async def take(self, key: str) -> bytes | None:
         """The job, or nothing if it has been taken before."""
         job = self._waiting.pop(key, None)
         if job is not None:
-            self._taken[key] = None
+            self._taken[key], self._answers[key] = None, asyncio.Queue()
         return job
 
-    async def report(self, key: str, outcome: bytes) -> None:
+    async def tell_ledger(self, message: Message) -> None:
+        self._send(message)
+
+    async def answer_for(self, key: str) -> bytes | None:
+        """Nothing after a moment, so that no connection lies idle while the budget is reserved."""
+        if self._over.is_set() or key not in self._answers:
+            return pickle.dumps(Cancelled())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                return await self._answers[key].get()
+        return None
+
+    async def finish(self, key: str, outcome: bytes) -> None:
         if key in self._taken:
             self._taken[key] = outcome
 
@@ -72,7 +92,7 @@ class Desk(SchedulerPlugin):
     # Dask's hooks
 
     def transition(self, key: Any, start: str, finish: str, *args: Any, **details: Any) -> None:
-        """An outcome is handed on when its ticket ends, as only then is its thread free."""
+        """An outcome is handed on when its task ends, as only then is its thread free."""
         if key in self._taken and start == "processing":
             self._finish(key, self._taken[key] or pickle.dumps(WorkerLost("a worker died")))
         elif key in self._waiting and finish == "erred":
@@ -88,8 +108,12 @@ class Desk(SchedulerPlugin):
     def _finish(self, key: str, outcome: bytes) -> None:
         self._waiting.pop(key, None)
         self._taken.pop(key, None)
-        self._finished[key] = outcome
-        self._news.set()
+        self._answers.pop(key, None)
+        self._send(("outcome", key, outcome))
+
+    def _send(self, message: Message) -> None:
+        self._messages.append(message)
+        self._has_messages.set()
 
 
 def _never_started(error: str | None) -> Exception:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import Config, ConfigError, Problem, WorkerContext
+from hillclimb.sdk import Config, ConfigError, Document, Problem, WorkerContext
 
 MAX_MB = 1024
 
@@ -18,15 +18,20 @@ _NOT_THE_PROBLEM = ("journal.jsonl", "compare.json", "pyvenv.cfg")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class ProblemBundle:
     problem: Problem
     config: dict[str, Any]  # as a run stores it: without secrets
     hidden: tuple[Path, ...]  # the originals, in case a worker can see the search's disk
     archive: bytes | None  # of the problem's paths; a local cluster reads them in place
 
     @classmethod
-    def of(cls, context: WorkerContext, *, with_files: bool) -> "Parcel":
+    def of(cls, context: WorkerContext, *, with_files: bool) -> "ProblemBundle":
         problem, hidden = context.problem, context.hidden
+        if with_files and problem.format and not problem.format.portable:
+            raise ConfigError(
+                f"{problem.name} depends on files and programs of this machine, so it cannot be "
+                f"sent to a cluster. Leave out executor_params.address to run it here."
+            )
         if with_files:
             hidden += (*problem.private, *problem.holdout_inputs)
             hidden += tuple(folder / ".git" for folder in (problem.folder, *problem.folder.parents))
@@ -35,15 +40,14 @@ class Parcel:
         return cls(problem, context.config.stored(), hidden, archive)
 
     def unpack(self, folder: Path, hidden: Path) -> WorkerContext:
-        """Checks, as the search did for its own machine, that jobs can run here."""
-        problem, config = self.problem, Config.model_validate(self.config)
+        """Checks, as the search did for its own machine, that the verifier can run here."""
+        problem, config = self.problem, Config.resolve(Document(), self.config)
         if self.archive is not None:
             with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
                 archive.extraction_filter = lambda member, _: member  # we packed it ourselves
                 archive.extractall(folder / "files")
             problem = problem.under(folder / "files")
         context = WorkerContext(problem, config, folder / "work", [*self.hidden, hidden])
-        context.agent.check(problem, config.budget)
         context.verifier.check()
         return context
 
@@ -64,11 +68,11 @@ def _archive(problem: Problem) -> bytes:
                 link.linkname = os.path.relpath(os.path.realpath(path), path.parent)
                 archive.addfile(link)
             elif path.is_dir() or path.is_file():
-                archive.add(path, recursive=False, filter=_ours)
+                archive.add(path, recursive=False, filter=_owned_by_user)
     return packed.getvalue()
 
 
-def _ours(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _owned_by_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
     """For whoever unpacks it to own, and to be able to remove."""
     member.uid = member.gid = 0
     member.uname = member.gname = ""
