@@ -50,6 +50,10 @@ class CallFailed(AttemptFailed):
     """The call itself failed, as in an outage. That says nothing about the attempt's parent."""
 
 
+class AttemptDeclined(AttemptFailed):
+    """The agent works, but has nothing to try on this parent. Another agent may well have."""
+
+
 class BudgetSpent(Exception):
     """The cost budget allows no further paid call. The step stays open for a resume."""
 

@@ -37,7 +37,8 @@ class Agent(Configurable):
         """Leaves the candidate in the solution's files under `attempt.folder`.
 
         Raises AttemptFailed if this attempt came to nothing, CallFailed if the call itself failed,
-        and AgentUnavailable if the next would too, as with a wrong key.
+        and AgentUnavailable if the next would too, as with a wrong key. AttemptDeclined leaves
+        the parent to the search's other agents.
         """
         raise NotImplementedError(f"{type(self).__name__} must define write")
 

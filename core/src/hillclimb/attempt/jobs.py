@@ -13,6 +13,7 @@ from hillclimb.attempt.operator import OperatorPolicy, Prompt, with_inspirations
 from hillclimb.attempt.verifier import Split, verifier_for
 from hillclimb.attempt.workspace import Workspace
 from hillclimb.errors import (
+    AttemptDeclined,
     AttemptFailed,
     BudgetSpent,
     CallFailed,
@@ -102,6 +103,7 @@ class AgentResult:
     transcript: str = ""
     failure: str | None = None  # the attempt is spent
     call_failed: bool = False  # the failure says nothing about the parent
+    declined: bool = False  # nor about the agent
     stop: BaseException | None = None  # the search cannot go on, and the attempt is not spent
 
 
@@ -145,7 +147,11 @@ class WriteJob:
             return AgentResult(files)
         except (AttemptFailed, SolutionError) as error:
             failure = wellformed(workspace.portable(str(error) or repr(error), attempt.folder))
-            return AgentResult(failure=failure[:2000], call_failed=isinstance(error, CallFailed))
+            return AgentResult(
+                failure=failure[:2000],
+                call_failed=isinstance(error, CallFailed),
+                declined=isinstance(error, AttemptDeclined),
+            )
         except (Cancelled, BudgetSpent) as error:
             stop = error
         except HillclimbError as error:

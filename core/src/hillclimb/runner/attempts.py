@@ -46,7 +46,7 @@ class Attempts:
             raise result.stop
         if result.failure:
             outcome = Outcome("abandoned", error=result.failure, call_failed=result.call_failed)
-            self.outages.agent_failed(self.tell(step, None, outcome))
+            self.outages.agent_failed(self.tell(step, None, outcome), declined=result.declined)
             return
         self.outages.excuse_failed_calls()
         self._search.save(step, result.files, fingerprint(result.files), result.summary)

@@ -1,6 +1,6 @@
 """Notices when the agent or the verifier is broken, so that no money and no blame is wasted."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.errors import HillclimbError
@@ -25,13 +25,22 @@ class Outages:
         self._context = context
         self._comparison = comparison
         self._wasted: defaultdict[str | None, list[Candidate]] = defaultdict(list)  # by agent
+        self._declines: Counter[str | None] = Counter()  # by agent, since any last answered
         self._any_answer = False
         self._failures: dict[str, Measurement] = {}  # since the verifier last gave a score
         self._unchecked: list[str] = []  # those since it last passed a check
         self._next_check = FAILURES_BEFORE_CHECK
 
-    def agent_failed(self, candidate: Candidate) -> None:
-        """Raises once the agent counts as broken."""
+    def agent_failed(self, candidate: Candidate, *, declined: bool = False) -> None:
+        """Raises once the agent counts as broken, or all of several agents keep declining."""
+        if declined and len(agents := self._context.agents) > 1:
+            self._excuse([candidate])
+            self._declines[candidate.agent] += 1
+            if all(self._declines[name] >= MAX_WASTED_CALLS for name in agents):
+                raise HillclimbError(
+                    f"No agent has anything left to try. {candidate.error}\nResume with another."
+                )
+            return
         wasted = self._wasted[candidate.agent]
         wasted.append(candidate)
         if len(wasted) == MAX_WASTED_CALLS:
@@ -40,6 +49,7 @@ class Outages:
     def agent_answered(self, candidate: Candidate) -> None:
         """Raises if the agent keeps changing nothing."""
         self._any_answer = True
+        self._declines.clear()
         agent, wasted = self._context.agents.get(candidate.agent or ""), self._wasted
         start = self._run.get(candidate.parent_id) if candidate.parent_id else self._run.baseline
         is_unchanged = candidate.code_hash in ("", start and start.code_hash)
