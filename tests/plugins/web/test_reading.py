@@ -34,6 +34,8 @@ def test_the_page_tells_what_happened_and_a_click_tells_why(run_report, visit):
     best = trace(page, "#progress", "best so far")
     assert (best["x"], best["y"]) == ([0, 1, 3, 5, 5], [1, 2, 4, 5, 5])
     assert trace(page, "#tree", "lineage of the best")["x"] == [0, 1, 2, 3, None]
+    assert [row[3] for row in rows(page, "#story")] == ["2", "failing", "4", "5"]
+    press(page, "#story", "Gains")
     story = [(row[0], row[4]) for row in rows(page, "#story")]
     assert story == [("c001", ""), ("c003", "+2"), ("c005", "+1")]
     assert rows(page, "#operators") == [

@@ -89,8 +89,9 @@ async function keepingFocus(redraw) {
   }
 }
 
-// Columns are [heading, cell of a row, class]. Long tables show more rows on request.
-function table(name, columns, rows, first = 12) {
+// A column is [heading, cell of a row, class], or false. Long tables show more rows on request.
+function table(name, wanted, rows, first = 12) {
+  const columns = wanted.filter(Boolean);
   const limit = chosen.rows[name] ?? first;
   const cells = (row) =>
     columns.map(([, cell, kind]) => el("td", { class: kind ?? "" }, cell(row)));

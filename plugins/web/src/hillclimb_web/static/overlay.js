@@ -108,7 +108,7 @@ function drawGroups(hasCost) {
     ["Attempts a run", mean("attempts", (value) => number(value, 4)), "number"],
     hasCost && ["Cost a run", mean("cost_usd", dollars), "number"],
   ];
-  fill(find("#overlay .table"), table("groups", columns.filter(Boolean), page.groups));
+  fill(find("#overlay .table"), table("groups", columns, page.groups));
   fill(
     find("#unfinished"),
     page.comparisons.map(({ progress }) => progress && el("pre", {}, progress)),

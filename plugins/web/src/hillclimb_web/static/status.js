@@ -140,19 +140,19 @@ function keyFigures(run) {
 }
 
 function drawInFlight({ summary }) {
+  const steps = summary.open_steps;
   const doing = ({ doing, operator, since }) => {
     if (doing !== "out" && summary.state !== "running") return `cut off while ${doing}`;
-    const words = { out: "with an outside agent" }[doing] ?? doing;
+    const words = doing === "out" ? "with an outside agent" : doing;
     return [operator === "baseline" ? "scoring" : words, since && [" for ", clock(since)]];
   };
   const columns = [
     ["In flight", (step) => link(step.candidate_id)],
     ["Operator", (step) => step.operator],
     ["Parent", (step) => step.parent_id && link(step.parent_id)],
-    ["Agent", (step) => step.agent],
+    steps.some((step) => step.agent) && ["Agent", (step) => step.agent],
     ["Doing", doing, "wide"],
   ];
-  const steps = summary.open_steps;
   fill(find("#in-flight"), steps.length > 0 && table("in flight", columns, steps));
 }
 

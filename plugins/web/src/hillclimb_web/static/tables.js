@@ -5,21 +5,25 @@ function ranked(run) {
   return (run.ranked ??= run.all.filter((c) => isScored(c) && !c.pruned).sort(order));
 }
 
-// The scored steps on the winner's lineage: those that beat all before them on it, or every one.
+const STORY_ROWS = 20;
+
+// The steps on the winner's lineage: every one, or those that beat all before them on it.
 function drawStory() {
   const run = shownRun();
-  const stepsOf = (isStep) => {
-    const steps = [];
-    for (const candidate of run.lineage.filter(isScored)) {
-      const from = steps.at(-1)?.candidate;
-      if (!from || candidate === run.best || isStep(candidate.score, from.score))
-        steps.push({ candidate, from, gain: from ? candidate.score - from.score : 0 });
-    }
-    return steps;
-  };
-  const lists = { Gains: stepsOf(isBetter), "Every step": stepsOf(() => true) };
-  const options = lists.Gains.length < lists["Every step"].length ? Object.keys(lists) : ["Gains"];
-  const steps = lists[current("Steps", options)];
+  const every = run.lineage.map((candidate) => ({
+    candidate,
+    from: candidate.parent,
+    gain: isScored(candidate) && candidate.before !== null && candidate.score - candidate.before,
+  }));
+  const gains = [];
+  for (const candidate of run.lineage.filter(isScored)) {
+    const from = gains.at(-1)?.candidate;
+    if (!from || candidate === run.best || isBetter(candidate.score, from.score))
+      gains.push({ candidate, from, gain: !!from && candidate.score - from.score });
+  }
+  const options = gains.length < every.length ? ["Every step", "Gains"] : ["Gains"];
+  if (every.length > STORY_ROWS) options.reverse();
+  const steps = current("Steps", options) === "Gains" ? gains : every;
   const largest = most(steps.map((step) => Math.abs(step.gain)));
   const detour = ({ candidate, from }) => {
     const skipped = from ? candidate.generation - from.generation - 1 : 0;
@@ -44,7 +48,7 @@ function drawStory() {
     ["Attempt", (step) => count(step.candidate.attempts), "number"],
     ["Operator", (step) => step.candidate.operator],
     ["Score", (step) => outcome(step.candidate), "number"],
-    ["By", (step) => step.from && signed(step.gain), "number"],
+    ["By", (step) => step.gain !== false && signed(step.gain), "number"],
     [
       "",
       (step) => el("div", { style: "width: 70px" }, bar(Math.abs(step.gain) / largest)),
@@ -56,7 +60,7 @@ function drawStory() {
   fill(
     find("#story .table"),
     steps.length
-      ? table("story", columns, steps, 20)
+      ? table("story", columns, steps, STORY_ROWS)
       : el("p", { class: "muted" }, "No candidate has a score yet."),
   );
 }
@@ -103,7 +107,7 @@ function drawOperators() {
   fill(
     find("#operators .table"),
     groups.length
-      ? table("operators", columns.filter(Boolean), groups)
+      ? table("operators", columns, groups)
       : el("p", { class: "muted" }, "No attempt has finished yet."),
   );
 }
