@@ -1,7 +1,7 @@
 """What the page reads only when a candidate is opened: its facts, its files and its prompt."""
 
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
@@ -80,22 +80,22 @@ class Texts:
         }
 
     def _files(self, reader: RunReader, candidate: Candidate) -> list[File]:
-        baseline = reader.run.baseline
-        if baseline is None or len(baseline.files) <= MANY_FILES or not candidate.files:
-            return [File(path, self._file(candidate, path), None) for path in candidate.files]
-        return [
-            File(path, self._file(candidate, path), self._file(baseline, path))
-            for path in changed_paths(baseline.files, candidate.files)
-        ]
+        own, baseline = self._numbering(candidate), reader.run.baseline
+        if baseline is None or len(baseline.files) <= MANY_FILES or not candidate.code_hash:
+            return [File(path, own(path), None) for path in candidate.files]
+        paths, original = changed_paths(baseline.files, candidate.files), self._numbering(baseline)
+        return [File(path, own(path), original(path)) for path in paths]
 
     def _code(self, reader: RunReader, candidate: Candidate) -> Iterator[int]:
         for file in self._files(reader, candidate):
             yield from (text for text in (file.text, file.baseline_text) if text is not None)
 
-    def _file(self, candidate: Candidate, path: str) -> int | None:
+    def _numbering(self, candidate: Candidate) -> Callable[[str], int | None]:
         """By hash, so that a file which many candidates share is read and stored once."""
-        digest = _hashes(candidate).get(path)
-        return None if digest is None else self._number(digest, partial(_exact, candidate, path))
+        hashes = StoredFiles.of(candidate.files).hashes
+        return lambda path: (
+            self._number(hashes[path], partial(_exact, candidate, path)) if path in hashes else None
+        )
 
     def _prompt(self, reader: RunReader, candidate: Candidate) -> Iterator[int]:
         """Its number, if there is one."""
@@ -111,10 +111,6 @@ class Texts:
         if number == len(self._sources):
             self._sources.append(source)
         return number
-
-
-def _hashes(candidate: Candidate) -> Mapping[str, str]:
-    return candidate.files.hashes if isinstance(candidate.files, StoredFiles) else {}
 
 
 def _exact(candidate: Candidate, path: str) -> msgspec.Raw:
