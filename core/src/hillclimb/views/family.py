@@ -1,12 +1,12 @@
 """Who descends from whom, and the family tree as lines of text."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.journal import Journal
-from hillclimb.views.text import number
+from hillclimb.views.text import number, score_format
 
 LEGEND = "@ the best   * its ancestors   o passing   x failing   - abandoned   ? pending"
 _MARKS = {"passing": "o", "failing": "x", "abandoned": "-", "pending": "?"}
@@ -56,17 +56,18 @@ def tree(journal: Journal, shown: list[Candidate]) -> Iterator[str]:
             stack.extend((c, trunk + "├─", trunk + "│ ") for c in brood if c is not main)
 
     width = max((len(graph) + len(candidate.candidate_id) for graph, candidate in rows), default=0)
+    score = score_format(candidate.val_score for candidate in shown)
     for graph, candidate in rows:
-        notes = []
+        notes = ["pruned"] if candidate.pruned else []
         if candidate.parent_id and candidate.parent_id not in size:
             notes.append(f"from {candidate.parent_id}")
         if candidate.operator == "ensemble":
             notes.append(f"with {', '.join(candidate.inspiration_ids)}")
         name = f"{graph} {candidate.candidate_id}".ljust(width + 1)
-        row = f"{name}  {candidate.operator:<8}  {outcome(candidate):<11} {', '.join(notes)}"
+        row = f"{name}  {candidate.operator:<8}  {outcome(candidate, score):<11} {', '.join(notes)}"
         yield row.rstrip()
 
 
-def outcome(candidate: Candidate) -> str:
+def outcome(candidate: Candidate, score: Callable[[float | None], str] = number) -> str:
     """The score or, without one, the status."""
-    return number(candidate.val_score) if candidate.is_scored else candidate.status
+    return score(candidate.val_score) if candidate.is_scored else candidate.status

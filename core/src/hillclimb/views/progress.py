@@ -8,7 +8,7 @@ from time import monotonic
 
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.run import Run
-from hillclimb.views.text import number, one_line
+from hillclimb.views.text import one_line, score_format
 
 Listener = Callable[[Candidate], None]
 
@@ -60,7 +60,7 @@ class _Gauge:
         total = f"/{run.limit.attempts}" if run.limit.attempts else ""
         parts = [
             f"{run.attempts - len(run.open_steps)}{total} attempts",
-            f"best {number(best.val_score if best else None)}",
+            f"best {_score(run, best) if best else 'none'}",
             f"{self.failures} failed",
             *_consumed(run),
         ]
@@ -85,12 +85,18 @@ def _consumed(run: Run) -> list[str]:
     return cost + ([f"{tokens:,} tokens"] if tokens else [])
 
 
+def _score(run: Run, candidate: Candidate) -> str:
+    """With the digits that tell it from the last two records."""
+    rivals = (candidate, *run.journal.records()[-2:])
+    return score_format(rival.val_score for rival in rivals)(candidate.val_score)
+
+
 def _line(run: Run, candidate: Candidate) -> str:
     start = f"{candidate.operator} {candidate.parent_id or ''}"
     if candidate.val_score is None:
         result = f"{candidate.status}: {one_line(candidate.error or '')}"
     else:
         is_gain = candidate.promoted and candidate.operator != "baseline"
-        result = number(candidate.val_score) + ("  new best" if is_gain else "")
+        result = _score(run, candidate) + ("  new best" if is_gain else "")
     so_far = f"  ({', '.join(consumed)} so far)" if (consumed := _consumed(run)) else ""
     return f"{candidate.candidate_id}  {start:<14} {result}{so_far}"

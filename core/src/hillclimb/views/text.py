@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hillclimb.history.events import BudgetTotals
 
+MOST_DIGITS = 14  # later ones differ between two ways of adding up the same numbers
+
 # Control characters but for tab and newline, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -41,10 +43,14 @@ def number(value: float | None, digits: int = 6) -> str:
 
 
 def score_format(scores: Iterable[float | None]) -> Callable[[float | None], str]:
-    """Writes numbers with enough digits to tell these scores apart."""
+    """Writes numbers with enough digits to tell these scores apart, but for rounding errors."""
     distinct = {score for score in scores if score is not None}
-    enough = (d for d in range(6, 17) if len({number(s, d) for s in distinct}) == len(distinct))
-    return partial(number, digits=next(enough, 17))
+
+    def count(digits: int) -> int:
+        return len({number(score, digits) for score in distinct})
+
+    wanted = count(MOST_DIGITS)
+    return partial(number, digits=next(d for d in range(6, MOST_DIGITS + 1) if count(d) >= wanted))
 
 
 def duration(seconds: float) -> str:
