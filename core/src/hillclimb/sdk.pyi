@@ -51,6 +51,7 @@ from hillclimb.problem.blocks import has_blocks as has_blocks
 from hillclimb.problem.folder import Problem as Problem
 from hillclimb.problem.folder import load_problem as load_problem
 from hillclimb.problem.formats import ProblemFormat as ProblemFormat
+from hillclimb.problem.inputs import problem_files as problem_files
 from hillclimb.problem.result import Measurement as Measurement
 from hillclimb.problem.solution import read_start as read_start
 from hillclimb.problem.spec import ProblemSpec as ProblemSpec

@@ -49,6 +49,7 @@ class Workspace:
         self._pool = FolderPool(problem, self._scratch)
         others = problem.format.readable_files(problem.folder) if problem.format else ()
         self._readable = (*_own_paths(problem), *self.interpreter.folders, *others)
+        self._readable += tuple(p for p in problem.readable if not problem.keeps_secret(p))
         self._hidden = (self._pool.root, *hidden, *problem.hidden, *_copies_of_private(problem))
 
     @contextmanager

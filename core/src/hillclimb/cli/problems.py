@@ -61,22 +61,23 @@ def verify(
                 Path(scratch),
                 sandbox_optional=loaded.sandbox_optional and not solution,
             )
+            verifier = verifier_for(workspace)
+            verifier.prove_with = files
             try:
-                result = verifier_for(workspace).measure(
-                    files, split="holdout" if holdout else "validation"
-                )
-            except MissingPackage as error:
-                result = Measurement(error=str(error))
+                result = verifier.measure(files, split="holdout" if holdout else "validation")
+            except MissingPackage as missing:
+                result = Measurement(error=str(missing))
     elif loaded.baseline_score is not None:
         note = "The baseline is only a number, so nothing was run."
         result = Measurement(loaded.baseline_score, feedback=note)
     else:
         raise ConfigError(f"{loaded.name} has no baseline. Name the SOLUTION to score.")
+    error = result.error and f"{result.error}\n{result.advice}".rstrip()
     if as_json:
-        print_json({"score": result.score, "metrics": result.metrics, "error": result.error})
+        print_json({"score": result.score, "metrics": result.metrics, "error": error})
     else:
         score = f"{one_line(loaded.spec.metric)}: {result.score!r}"
-        lines = [f"failing: {result.error}" if result.error else score]
+        lines = [f"failing: {error}" if error else score]
         lines += [f"  {one_line(name)}: {number(value)}" for name, value in result.metrics.items()]
         click.echo(printable("\n".join([*lines, result.feedback]).rstrip()))
     sys.exit(1 if result.error else 0)

@@ -109,6 +109,8 @@ class ProblemRecord(Record, frozen=True):
     baseline_score: float | None = None  # a baseline that is only a number
     reference_lines: dict[str, float] = {}
     digests: dict[str, str] = {}
+    # The same for logs, reports and settings, which count only if the verifier reads them.
+    notes: dict[str, str] | None = None  # None in format 1
 
 
 class Estimate(Record, frozen=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 JOURNAL = "journal.jsonl"
+RUNS = "runs"  # where runs go by default. No candidate can read a problem's folder of this name
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hillclimb.errors import ConfigError
+from hillclimb.problem.digests import cache_folder
 from hillclimb.problem.folder import Problem
 from hillclimb.redaction import Redactor
 
@@ -53,8 +54,7 @@ def _environment(python: str, requirements: Path) -> Path:
     """The interpreter of a virtual environment, which is built unless the cache has it."""
     real = Path(python).resolve()
     content = repr((real, real.stat().st_size, *_content(requirements, set())))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    folder = cache / "hillclimb" / "environments" / sha256(content.encode()).hexdigest()[:20]
+    folder = cache_folder() / "environments" / sha256(content.encode()).hexdigest()[:20]
     built, ready = folder / "bin" / "python", folder / "ready"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("a") as lock:
@@ -62,7 +62,7 @@ def _environment(python: str, requirements: Path) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
         except OSError as error:
             raise ConfigError(
-                f"Files in {cache} cannot be locked ({error.strerror}). "
+                f"Files in {folder.parent} cannot be locked ({error.strerror}). "
                 "Set XDG_CACHE_HOME to a folder on a local disk."
             ) from error
         if ready.exists() and built.exists():

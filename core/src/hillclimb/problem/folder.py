@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hillclimb import registry
 from hillclimb.errors import ConfigError, did_you_mean
@@ -18,6 +18,9 @@ from hillclimb.problem.solution import LINKS, MAX_BASELINE_MB, SolutionError, re
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document, KeyPath, canonical, read_document
 from hillclimb.settings.model import validate
+
+if TYPE_CHECKING:
+    from hillclimb.problem.pinned import Pin
 
 _LEAVE_SCORES_ALONE = {"task", "requirements", "pass_env"}
 
@@ -37,7 +40,10 @@ class Problem:
     # Commands, with placeholders. A one-step verifier is a `score` with no `run`.
     run: tuple[str, ...]
     score: tuple[str, ...]
+    build: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
+    baseline_path: Path | None = None
+    readable: tuple[Path, ...] = ()  # what the key of that name adds, on every machine
     tests_dir: Path | None = None
     requirements: Path | None = None
     sample_outputs: Mapping[str, Path] = field(default_factory=dict)  # where no baseline is given
@@ -47,6 +53,7 @@ class Problem:
     installed: InstalledProblem | None = None  # if it was named by its id
     format: ProblemFormat | None = None  # if the folder is another tool's
     project: Project | None = None  # if the solution is the editable files of a whole folder
+    pin: "Pin | None" = field(default=None, compare=False)  # in a run, to notice changed files
 
     @property
     def name(self) -> str:
@@ -97,7 +104,8 @@ class Problem:
 
     def paths(self) -> list[Path]:
         """All that scoring reads: the folder, and what its keys and links name outside it."""
-        words = (word for word in (*self.run, *self.score) if word.startswith(f"{self.folder}/"))
+        commands = (*self.build, *self.run, *self.score)
+        words = (word for word in commands if word.startswith(f"{self.folder}/"))
         links = filter(Path.is_symlink, self.folder.iterdir())
         named = (self.folder, self.data_dir, self.tests_dir, self.requirements, *links)
         paths = (*filter(None, named), *self.private, *self.holdout_inputs, *map(Path, words))
@@ -119,11 +127,15 @@ class Problem:
             data_dir=moved(self.data_dir),
             private=tuple(map(moved, self.private)),
             holdout_inputs=tuple(map(moved, self.holdout_inputs)),
+            build=command(self.build),
             run=command(self.run),
             score=command(self.score),
             project=self.project and Project(moved(self.project.folder), self.spec.edit),
             tests_dir=self.tests_dir and moved(self.tests_dir),
             requirements=self.requirements and moved(self.requirements),
+            baseline_path=self.baseline_path and moved(self.baseline_path),
+            hidden=(*self.hidden, *map(moved, self.hidden)),
+            pin=None,  # a copy does not change
         )
 
     def solution_in(
@@ -224,6 +236,11 @@ def _load(folder: Path, document: Document, hidden: tuple[Path, ...]) -> Problem
         data_dir=load.path("data_dir", data_dir),
         private=tuple(load.path("private", path) for path in spec.private),
         holdout_inputs=tuple(load.path("holdout_inputs", path) for path in spec.holdout_inputs),
+        baseline_path=load.path("baseline", spec.baseline)
+        if isinstance(spec.baseline, str)
+        else None,
+        readable=load.readable(),
+        build=load.build(),
         run=load.run(),
         score=load.score(),
         tests=tuple(tests.command) if tests else (),

@@ -1,7 +1,6 @@
 """The keys of a problem.yaml, checked against its folder and turned into paths and commands."""
 
 import os
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,16 +9,9 @@ from hillclimb.errors import ConfigError, did_you_mean
 from hillclimb.history.files import Files, stays_inside
 from hillclimb.problem.project import Project
 from hillclimb.problem.scripts import command_for
-from hillclimb.problem.solution import LINKS, WHOLE_FOLDER, SolutionError, read_solution, read_start
+from hillclimb.problem.solution import LINKS, WHOLE_FOLDER, SolutionError, read_solution
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.document import Document
-
-# As `python SCRIPT`, but with the working folder before the script's own on the module path.
-_WORKING_FOLDER_FIRST = (
-    "import os, runpy, sys; del sys.argv[0]; "
-    "sys.path[:1] = os.getcwd(), os.path.dirname(sys.argv[0]); "
-    "runpy.run_path(sys.argv[0], run_name='__main__')"
-)
 
 
 @dataclass(frozen=True)
@@ -88,11 +80,18 @@ class Loader:
             raise self._error("baseline", f"is empty: {path}. Put the starting code there.")
         return files
 
+    def readable(self) -> tuple[Path, ...]:
+        names = (os.path.expandvars(Path(name).expanduser()) for name in self.spec.readable)
+        return tuple(self.path("readable", name) for name in names)
+
+    def build(self) -> tuple[str, ...]:
+        return self._command("build", self.spec.build) if self.spec.build else ()
+
     def run(self) -> tuple[str, ...]:
         if not self.spec.score:
             return ()
         if self.spec.run:
-            return self._importing_the_candidate(self._command("run", self.spec.run))
+            return self._command("run", self.spec.run)
         if not self.solution.endswith(".py"):
             raise self._error("run", f"is missing: say how {self.solution} is built and run.")
         return ("{python}", "{solution}")
@@ -105,19 +104,12 @@ class Loader:
         words = self.spec.verifier
         if len(words) == 1 and " " not in words[0]:
             self.path("verifier", words[0], "file")
-        return self._importing_the_candidate(self._command("verifier", words))
+        return self._command("verifier", words)
 
     def _check_scorer(self, script: str) -> None:
         if self._is_of_the_solution(script):
             raise self._error(
                 "score", f"runs {script}, which agents may rewrite. Move it out of the solution."
-            )
-        code = read_start(self.folder / script)
-        if self._is_a_file(self.solution) and self._is_imported(code) and "sys.path" not in code:
-            raise self._error(
-                "score",
-                f"imports the {self.solution} beside it, which is never the candidate. Load "
-                f"$HILLCLIMB_SOLUTION instead, or give that file another name.",
             )
 
     def _command(self, key: str, words: list[str]) -> tuple[str, ...]:
@@ -142,19 +134,6 @@ class Loader:
         if not os.access(command[0], os.X_OK):
             raise self._error(key, f"is not executable. Run: chmod +x {command[0]}")
         return (*command_for(Path(command[0])), *command[1:])
-
-    def _importing_the_candidate(self, command: tuple[str, ...]) -> tuple[str, ...]:
-        """For a script with `import solution`, which would find the baseline beside it."""
-        python, script, *_ = (*command, "")
-        is_script = re.search(r"python[\d.]*\}?$", python) and script.startswith(f"{self.folder}/")
-        if is_script and self._is_imported(read_start(Path(script))):
-            return (python, "-c", _WORKING_FOLDER_FIRST, *command[1:])
-        return command
-
-    def _is_imported(self, code: str) -> bool:
-        """Whether this Python code imports the solution by its name."""
-        module = re.escape(self.solution.split("/")[0].removesuffix(".py"))
-        return bool(re.search(rf"(?m)^[ \t]*(from +|import +([\w., ]+, *)?){module}\b", code))
 
     def _is_a_file(self, word: str) -> bool:
         return os.path.isfile(self.folder / word)  # noqa: PTH113 (Path raises for too long a word)

@@ -1,12 +1,16 @@
-"""A package or a program that is not installed: whose fault that is, and how to add it."""
+"""What the problem's interpreter has installed, and what to tell a user when something is not."""
 
+import json
+import os
 import re
 import shlex
 import subprocess
-import sys
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from hillclimb.errors import ConfigError
+from hillclimb.errors import BaselineError, ConfigError
 from hillclimb.history.files import Files
 from hillclimb.problem.environment import Interpreter
 from hillclimb.problem.folder import Problem
@@ -23,107 +27,128 @@ _PIP_NAMES = {
     "yaml": "PyYAML",
 }
 _NOT_TO_INSTALL = {"hillclimb"}  # on PyPI that is another tool, which would overwrite this one
-_ABSENT = "import sys, importlib.util as u; print(*(m for m in sys.argv[1:] if not u.find_spec(m)))"
+# File names say it all, and reading each package's metadata would take ten times as long.
+_LIST = """
+import json, os, sys
+names = [name for folder in sys.path[1:] if os.path.isdir(folder) for name in os.listdir(folder)]
+print(json.dumps([names, sys.builtin_module_names]))
+"""
+_FIND = """
+import importlib.util, sys
+spec = importlib.util.find_spec(sys.argv[1])
+print(*(spec.submodule_search_locations or [spec.origin]), sep="\\n")
+"""
 
 
-class MissingPackage(ConfigError):
+class MissingPackage(BaselineError, ConfigError):
     """The problem's own code cannot run, so no candidate is to blame."""
 
 
-class Packages:
-    def __init__(self, problem: Problem, interpreter: Interpreter) -> None:
-        self._problem = problem
-        self._interpreter = interpreter
+class InstalledPackages(NamedTuple):
+    versions: Mapping[str, str]  # by the package's name
+    modules: frozenset[str]  # the top-level names, with the standard library's
 
-    def check(self) -> None:
-        """Raises MissingPackage if the problem's scripts are sure to fail as they start."""
-        self._check_programs()
-        if needed := sorted(self._surely_imported() - sys.stdlib_module_names):
-            command = [self._interpreter.path, "-c", _ABSENT, *needed]
-            asked = subprocess.run(command, capture_output=True, text=True, cwd="/")
-            if absent := asked.stdout.split():
-                raise self._unavailable(absent)
 
-    def explain(self, output: str, files: Files) -> str:
-        """For a failure's output: how to add the package that it lacked, or nothing.
+@cache
+def installed_packages(interpreter: Interpreter) -> InstalledPackages:
+    """A script can import more than this, by adding to `sys.path`."""
+    names, built_in = json.loads(_ask(interpreter, "-E", "-c", _LIST) or "[[], []]")
+    marks = (re.fullmatch(r"([^-]+)-([^-]+).*\.(?:dist|egg)-info", name) for name in names)
+    versions = {mark[1].replace("_", "-"): mark[2] for mark in marks if mark}
+    stems = (re.sub(r"(\.[\w-]+)?\.(py|pyc|so)$", "", name) for name in names)
+    editable = (name.replace("-", "_").lower() for name in versions)  # found by a hook, not a file
+    modules = frozenset(filter(str.isidentifier, (*stems, *built_in, *editable)))
+    return InstalledPackages(dict(sorted(versions.items(), key=lambda v: v[0].lower())), modules)
 
-        Raises MissingPackage if it was the problem's code that wanted it, not the solution's.
-        """
-        self._check_programs()
-        found = re.findall(r"No module named '?(\w+)(?:'|$)", output, re.MULTILINE)
-        if not found or (module := found[-1]) in self._own_modules(files):
-            return ""
-        traceback = output.rpartition("Traceback (most recent call last)")[2]
-        solutions = any(
-            f'File "{path}"' in traceback or re.search(rf"\b{module}\b", text)
-            for path, text in files.items()
+
+def check_programs(problem: Problem) -> None:
+    for command in filter(None, (problem.build, problem.run, problem.score, problem.tests)):
+        if program := missing_program(command):
+            raise MissingPackage(
+                f"The verifier cannot run: there is no program {program} on this machine. "
+                f"Install it, or correct the command or the script's first line."
+            )
+
+
+def advice_on(
+    output: str, files: Files, problem: Problem, interpreter: Interpreter, sandboxed: bool
+) -> str:
+    """What a user can do about a failure with this output, if anything.
+
+    Raises MissingPackage if it was the problem's code that wanted a module, not the solution's.
+    """
+    found = re.findall(r"No module named ('?)(\w+)(?:'|$)", output, re.MULTILINE)
+    if not found:
+        visible = (*problem.paths(), *problem.readable)
+        return _advice_on_hidden_files(output, visible) if sandboxed else ""
+    quoted, module = found[-1]  # `python -m` uses no quotes
+    own = {
+        part.partition(".")[0] for path in (*files, problem.solution) for part in path.split("/")
+    }
+    traceback = output.rpartition("Traceback (most recent call last)")[2]
+    if module in own:
+        return ""
+    advice = _advice_on_module(module, problem, interpreter)
+    by_solution = any(f'"{path}"' in traceback or module in text for path, text in files.items())
+    if not by_solution and (not files or not quoted or 'File "problem/' in traceback):
+        raise MissingPackage(
+            f"The verifier cannot run: {interpreter.path} has no module named {module}. {advice}"
         )
-        wanted = re.compile(rf"\b(?:import|from|-m)\s[\w, ]*\b{module}\b")
-        problems = 'File "problem/' in traceback or any(map(wanted.search, self._own_code()))
-        if problems and not solutions:
-            raise self._unavailable([module])
-        return self._cure([module])
+    return advice
 
-    def _check_programs(self) -> None:
-        for command in filter(None, (self._problem.run, self._problem.score, self._problem.tests)):
-            if program := missing_program(command):
-                raise MissingPackage(
-                    f"The verifier cannot run: there is no program {program} on this machine. "
-                    f"Install it, or correct the command or the script's first line."
-                )
 
-    def _unavailable(self, modules: list[str]) -> MissingPackage:
-        return MissingPackage(
-            f"The verifier cannot run: {self._interpreter.path} has no module named "
-            f"{', '.join(modules)}.{self._cure(modules)}"
-        )
-
-    def _cure(self, modules: list[str]) -> str:
-        names = " ".join(_PIP_NAMES.get(m, m) for m in modules if m not in _NOT_TO_INSTALL)
-        python = self._interpreter.path
-        if not names:
-            return ""
-        if requirements := self._interpreter.requirements:
-            return f" Add {names} to the problem's {requirements.name}."
-        by_uv = "\nuv = " in read_start(
-            Path(python).parent.parent / "pyvenv.cfg"
-        )  # so it has no pip
-        install = "uv pip install --python {}" if by_uv else "{} -m pip install"
+def _advice_on_module(module: str, problem: Problem, interpreter: Interpreter) -> str:
+    """How to let the problem's programs import it. Empty if it is not a matter of installing."""
+    python = interpreter.path
+    if places := _ask(interpreter, "-c", _FIND, module).splitlines():
         return (
-            f" To add it, run `{install.format(shlex.quote(python))} {names}`; or list the "
-            f"problem's packages in its requirements.txt, and name that under `requirements` in "
-            f"problem.yaml or with --set problem.requirements=requirements.txt."
+            f"{module} is in {Path(places[0]).parent}, which the verifier does not see. List that "
+            f"folder under `readable` in problem.yaml, and PYTHONPATH under `pass_env` if it is "
+            f"found that way."
         )
-
-    def _commands(self) -> list[str]:
-        """The problem's commands, and the lines of its shell scripts."""
-        commands = [self._problem.run, self._problem.score, self._problem.tests]
-        own = (w for c in commands for w in c if w.startswith(f"{self._problem.folder}/"))
-        scripts = (Path(word) for word in own if not word.endswith(".py"))
-        lines = (line for script in scripts for line in read_start(script).splitlines())
-        return [*map(" ".join, commands), *lines]
-
-    def _own_code(self) -> list[str]:
-        folders = filter(None, (self._problem.folder, self._problem.tests_dir))
-        return [*self._commands(), *(read_start(path) for f in folders for path in f.glob("*.py"))]
-
-    def _own_modules(self, files: Files) -> set[str]:
-        paths = (*files, self._problem.solution, *(p.name for p in self._problem.folder.iterdir()))
-        return {part.partition(".")[0] for path in paths for part in path.split("/")}
-
-    def _surely_imported(self) -> set[str]:
-        """By the unindented imports of the scripts that are given to the problem's interpreter."""
-        commands = self._commands()
-        if any(re.search("PYTHONPATH|pip install", command) for command in commands):
-            return set()
-        ours = " ".join(
-            c for c in commands if re.match(r'\{python\}|(exec )?"?\$\{?HILLCLIMB_PYTHON', c)
+    if own := _own_module(module, problem):
+        return (
+            f"{module} is your own code, in {own}. Put that folder on the script's `sys.path`, "
+            f"and list it under `readable` in problem.yaml if it is outside the problem's folder."
         )
-        modules = set(re.findall(r"\{python\} -m (\w+)", ours))
-        for script in self._problem.folder.glob("*.py"):
-            if f"/{script.name} " in ours.replace('"', " ") + " ":
-                code = re.sub(r"(?s)(\"{3}|'{3}).*?\1", "", read_start(script)).partition(
-                    "sys.path"
-                )[0]
-                modules.update(re.findall(r"(?m)^(?:import|from) (\w+)", code))
-        return modules - self._own_modules(self._problem.baseline_files) - {"openevolve"}
+    if module in _NOT_TO_INSTALL:
+        return ""
+    name = _PIP_NAMES.get(module, module)
+    if interpreter.requirements:
+        return f"Add {name} to the problem's {interpreter.requirements.name}."
+    has_no_pip = "\nuv = " in read_start(Path(python).parent.parent / "pyvenv.cfg")
+    install = "uv pip install --python {}" if has_no_pip else "{} -m pip install"
+    return (
+        f"To add {module}, run `{install.format(shlex.quote(python))} {name}`; or list the "
+        f"problem's packages in its requirements.txt, and name that under `requirements` in "
+        f"problem.yaml or with --set problem.requirements=requirements.txt."
+    )
+
+
+def _advice_on_hidden_files(output: str, visible: tuple[Path, ...]) -> str:
+    """For a failure in the sandbox, which shows the `visible` paths and the system's."""
+    cure = "list its folder under `readable` in problem.yaml."
+    if library := re.search(r"([\w.+/-]+): cannot open shared object file", output):
+        return f"If {library[1]} is installed, the sandbox hides it: {cure}"
+    for line in re.findall(r".*(?:No such file|Permission denied|not found).*", output):
+        for path in map(Path, re.findall(r"(?<![\w./])/[^\s'\":,]+", line)):
+            is_system = path.is_relative_to("/usr") or path.is_relative_to("/bin")
+            if os.path.lexists(path) and not (is_system or any(map(path.is_relative_to, visible))):
+                return f"The sandbox may hide {path}. If the verifier needs to read it, {cure}"
+    return ""
+
+
+def _own_module(module: str, problem: Problem) -> Path | None:
+    """The folder that holds it, in the problem or in the project around that."""
+    marks = ("pyproject.toml", "setup.py", ".git")
+    projects = (f for f in problem.folder.parents if any(os.path.lexists(f / m) for m in marks))
+    for root in (problem.folder, problem.folder.parent, *projects):
+        for folder in (root, root / "src", root / "lib"):
+            if (folder / f"{module}.py").is_file() or any(folder.glob(f"{module}/*.py")):
+                return folder
+    return None
+
+
+def _ask(interpreter: Interpreter, *arguments: str) -> str:
+    command = [interpreter.path, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd="/").stdout

@@ -1,6 +1,8 @@
 """The result file that a verifier writes: a number, or a JSON object with a `score`."""
 
 import json
+import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +24,25 @@ class Measurement:
     metrics: dict[str, float] = field(default_factory=dict)
     instance_scores: dict[str, float] = field(default_factory=dict)
     feedback: str = ""
-    outputs: dict[str, bytes] = field(default_factory=dict)
+    outputs: dict[str, bytes] = field(default_factory=dict)  # `output_artifacts`, by path
+    seconds: float = 0.0  # of the step that `time_limit_s` bounds
+    paused: bool = False  # whether the machine paused meanwhile, which spoils a timing
+    advice: str = ""  # about an error, for the user and never for a model
+
+
+def read_outputs(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+    """The files of these names, and those in the folders of these names. No link is followed."""
+    outputs = {}
+    for name in names:
+        path = Path(os.path.normpath(folder / name))
+        path = path if folder in path.parents else folder / path.name
+        if not os.path.lexists(path) or os.path.realpath(path) != str(path):
+            continue
+        inside = (Path(at, file) for at, _, files in os.walk(path) for file in files)
+        for file in inside if path.is_dir() else [path]:
+            if not file.is_symlink() and file.is_file() and os.access(file, os.R_OK):
+                outputs[file.relative_to(folder).as_posix()] = file.read_bytes()
+    return outputs
 
 
 def read_result(path: Path, *, report: bool = True) -> Measurement:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hillclimb.problem.solution import read_regular_file
 
-_SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
+SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
 # The script without its carriage returns and its BOM, but still as `$0`.
 _CLEANED = """eval "$(tr -d '\\r' < "$0" | LC_ALL=C sed '1s/^\ufeff//')\""""
 
@@ -18,7 +18,7 @@ def command_for(script: Path) -> tuple[str, ...]:
     if b"\0" in head or (head.startswith(b"#!") and b"\r\n" not in head):
         return (str(script),)
     interpreter = interpreter or ["sh"]
-    is_shell = any(Path(word).name in _SHELLS for word in interpreter)
+    is_shell = any(Path(word).name in SHELLS for word in interpreter)
     return (*interpreter, *(("-c", _CLEANED) if is_shell else ()), str(script))
 
 

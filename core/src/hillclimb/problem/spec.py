@@ -56,6 +56,8 @@ class ProblemSpec(Settings):
     """Without a baseline: outputs by name, for `verify` to score and a fruitless run to ship."""
     verifier: Annotated[Words, Field(min_length=1)] = Field(default_factory=lambda: ["verifier.sh"])
     """One step: the command that runs the solution and writes the result."""
+    build: Words = Field(default_factory=list)
+    """A command before `run` or `verifier`, outside `time_limit_s` and `HILLCLIMB_RUN_SECONDS`."""
     run: Words = Field(default_factory=list)
     """Two steps, the first: the command that runs the solution; by default Python on it."""
     score: Words = Field(default_factory=list)
@@ -76,8 +78,12 @@ class ProblemSpec(Settings):
     """Paths that can be read only on the hidden split."""
     data_dir: str | None = None
     """The target of the `data` link; by default `data/`, or else the problem's folder."""
+    readable: Words = Field(default_factory=list)
+    """Paths outside the problem's folder that its programs may read, such as a library's."""
+    ignore: Words = Field(default_factory=list)
+    """Files that no score depends on and that may change, as patterns like those of .gitignore."""
     output_artifacts: Words = Field(default_factory=lambda: ["submission.csv"])
-    """Files that a solution writes, and that are kept with the best one."""
+    """Files and folders that a solution writes, and that are kept with the best one."""
     allow_internet_during_solution: bool = False
     """Whether the verifier and the solution may use the network."""
     pass_env: Words = Field(default_factory=list)

@@ -1,5 +1,6 @@
 """One attempt, from its step to its candidate."""
 
+import logging
 from collections.abc import Callable
 from hashlib import sha256
 
@@ -20,6 +21,8 @@ from hillclimb.runner.run_files import save_outputs, save_texts
 from hillclimb.runner.scheduler import Scheduler
 from hillclimb.search import Search
 
+log = logging.getLogger("hillclimb")
+
 
 class Attempts:
     def __init__(
@@ -33,6 +36,7 @@ class Attempts:
         self._folder = folder
         self._context = context
         self._scheduler = scheduler
+        self._advice_given = {""}
 
     async def attempt(self, step: Step) -> None:
         """Takes a step from `take_step` through writing and saving, then check, score and tell."""
@@ -72,8 +76,12 @@ class Attempts:
         if result.error and step.candidate_id == BASELINE_ID:
             raise BaselineError(
                 f"The baseline cannot be scored. {result.error}\n{result.feedback}".rstrip()
+                + f"\n{result.advice}".rstrip()
                 + "\nFix it or the verifier; `hillclimb verify PROBLEM` tries them."
             )
+        if result.advice not in self._advice_given:
+            self._advice_given.add(result.advice)
+            log.warning("%s failed. %s", step.candidate_id or "The solution", result.advice)
         if step.operator != "baseline":
             await self.outages.verifier_answered(step.candidate_id, result)
 

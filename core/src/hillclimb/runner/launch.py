@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 from hillclimb.attempt.executor import Executor, Local
 from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.errors import ConfigError
-from hillclimb.history.events import FORMAT, BudgetTotals, Configured, ProblemRecord, Started
-from hillclimb.history.layout import JOURNAL, RunFolder, holds_runs
+from hillclimb.history.events import FORMAT, BudgetTotals, Configured, Repinned, Started
+from hillclimb.history.layout import JOURNAL, RUNS, RunFolder, holds_runs
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem
-from hillclimb.problem.record import changed_files, record_of, recorded_problem, refuse_changes
+from hillclimb.problem.pinned import Pin, recorded_problem
 from hillclimb.runner.loop import Runner
 from hillclimb.search import Search
 from hillclimb.selection.planner import StepPlanner
@@ -24,7 +25,6 @@ from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
 
 DEFAULT_PAID_ATTEMPTS = 20
-RUNS = "runs"
 
 log = logging.getLogger("hillclimb")
 
@@ -47,7 +47,11 @@ class Plan:
         self.planner = StepPlanner(config, selector)
         self.executor = executor or _executor(config)
         hidden = _runs_near(self.folder.path, problem)
-        self.context = WorkerContext(problem, config, self.folder.work, hidden)
+        problem = problem.overridden(config.problem)
+        self._pin = Pin(problem)
+        self.context = WorkerContext(
+            replace(problem, pin=self._pin), config, self.folder.work, hidden
+        )
         if calls_agents:
             self.context.check()
         if isinstance(self.executor, Local):  # other machines check for themselves
@@ -72,16 +76,27 @@ class Plan:
         contents = set(path.iterdir()) - prepared if path.is_dir() else set()
         if contents and path / JOURNAL not in contents:
             raise ConfigError(f"{path} already exists and is not empty. Choose another --run-dir.")
-        record = record_of(problem, path, settings_files)
+        record = self._pin.record(path, settings_files)
         started = Started(FORMAT, problem.spec.higher_is_better, record, rescored_from)
         configured = Configured(self.planner.config.stored(), self.limit)
         # The settings are in the same write, so that a run is never there without them.
-        return self.on(Writer(path, [started, configured]))
+        return self._runner(Writer(path, [started, configured]))
 
-    def on(self, store: Writer) -> Runner:
+    def on(self, store: Writer, *, accept_changes: bool = False) -> Runner:
+        """Goes on with a run, if its problem is still the same."""
         self.context.problem.check_same_scoring(
             store.run.config.get("problem", {}), self.planner.config.stored()["problem"]
         )
+        record = store.run.problem
+        changed = self._pin.resume(record, accept_changes=accept_changes) if record else []
+        runner = self._runner(store)
+        if changed:
+            runner.changes = self._pin.record(store.run_dir), changed
+        elif record and record.notes is None:  # format 1 pinned fewer files
+            runner.search.record(Repinned(self._pin.record(store.run_dir)))
+        return runner
+
+    def _runner(self, store: Writer) -> Runner:
         search = Search.on(store, self.planner, self.limit)
         return Runner(search, self.folder, self.context, self.executor)
 
@@ -98,15 +113,11 @@ def resume(
     """`given` takes the run's stored settings, and returns those that the user gives now."""
     store = Writer(run_dir)
     try:
-        record, problem = _problem_of(store, problem_moved_to)
+        problem = _problem_of(store, problem_moved_to)
         before = Config.resolve(Document(), store.run.config)
         config = Config.resolve(given(store.run.config), store.run.config)
-        changed = changed_files(record, problem)
-        if not accept_changes:
-            refuse_changes(record, problem)
-        runner = Plan(problem, config, run_dir, selector, calls_agents=calls_agents).on(store)
-        if changed:
-            runner.changes = record_of(problem, store.run_dir, ()), changed
+        plan = Plan(problem, config, run_dir, selector, calls_agents=calls_agents)
+        runner = plan.on(store, accept_changes=accept_changes)
         for change in config.changes_from(before):
             log.warning("%s", change)
         return runner
@@ -117,22 +128,21 @@ def resume(
 
 def open_for_command(store: Writer) -> Runner:
     """For a command such as `tell`, with no search going. It runs on this machine."""
-    record, problem = _problem_of(store, None)
-    refuse_changes(record, problem)
+    problem = _problem_of(store, None)
     config, local = Config.resolve(Document(), store.run.config), Local.create(Local.Params())
     plan = Plan(problem, config, store.run_dir, calls_agents=False, executor=local)
     plan.limit = store.run.limit
     return plan.on(store)
 
 
-def _problem_of(store: Writer, moved_to: str | None) -> tuple[ProblemRecord, Problem]:
+def _problem_of(store: Writer, moved_to: str | None) -> Problem:
     if (record := store.run.problem) is None:
         raise ConfigError(
             f"{store.run_dir} was made from Python, and has no problem to run. "
             f"Go on with Search.open."
         )
     overrides = store.run.config.get("problem", {})
-    return record, recorded_problem(record, store.run_dir, moved_to, overrides)
+    return recorded_problem(record, store.run_dir, moved_to, overrides)
 
 
 def _executor(config: Config) -> Executor:

@@ -129,8 +129,18 @@ class Runner:
         elif self._run.baseline is None and (files := self.context.problem.baseline_files):
             step = Step(BASELINE_ID, "baseline", "Given, not searched for.")
             await self._attempts.check_score_tell(step, files)
+        else:
+            await self._try_verifier()
         await self._comparison.prepare(searching=True)
         await self._comparison.settle()
+
+    async def _try_verifier(self) -> None:
+        """Finds, before an agent is paid, a fault of the problem that would stop the search."""
+        pin, known_good = self.context.problem.pin, self._run.best
+        if not self._run.candidates:
+            await self._comparison.measure({})
+        elif pin and pin.watched and known_good and not self.search.stop_reason():
+            await self._comparison.measure(known_good.files)
 
     async def _accept_changes(self, record: ProblemRecord, names: Sequence[str]) -> None:
         if change := await self._comparison.changed_score():
@@ -174,7 +184,7 @@ class Runner:
         error = self._scheduler.error
         if isinstance(error, WorkerLost):
             error = HillclimbError(f"Workers keep dying: {error}")
-        if isinstance(error, BaselineError) and not self._run.attempts:
+        if isinstance(error, BaselineError) and not self._run.candidates:
             self.folder.discard()  # nothing was spent, and the same command should work next time
             raise error
         try:

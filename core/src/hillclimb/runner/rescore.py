@@ -12,7 +12,7 @@ from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.history.store import Reader
 from hillclimb.problem.fingerprint import fingerprint
 from hillclimb.problem.folder import load_problem
-from hillclimb.problem.record import recorded_problem
+from hillclimb.problem.pinned import recorded_problem
 from hillclimb.runner.launch import Plan, resume
 from hillclimb.runner.loop import Runner
 from hillclimb.settings.config import Config

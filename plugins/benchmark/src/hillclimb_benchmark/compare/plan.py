@@ -9,7 +9,6 @@ from hillclimb.history.events import BudgetTotals
 from hillclimb.history.layout import JOURNAL
 from hillclimb.history.store import Reader, Writer
 from hillclimb.problem.folder import Problem
-from hillclimb.problem.record import refuse_changes
 from hillclimb.runner.launch import Plan
 from hillclimb.runner.loop import Runner
 from hillclimb.selection.policy import SelectorPolicy
@@ -80,10 +79,7 @@ class ComparisonPlan:
                 if not (journal.exists() and journal.stat().st_size):
                     yield plan.start(settings_files)
                     continue
-                store = Writer(run_dir)
-                if store.run.problem and not accept_changes:
-                    refuse_changes(store.run.problem, plan.context.problem)
-                yield plan.on(store)
+                yield plan.on(Writer(run_dir), accept_changes=accept_changes)
 
     def _plan(self, selector: str, seed: int, run_dir: Path) -> Plan:
         # Each gets the settings that it has. One that none has goes to all, to be refused.

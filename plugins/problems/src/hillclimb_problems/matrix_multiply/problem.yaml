@@ -2,7 +2,8 @@ metric: milliseconds
 higher_is_better: false
 solution: kernel.c
 baseline: baseline.c
-run: run.py
+build: build.py
+run: ./multiply
 score: score.py
 time_limit_s: 60
 run_alone: true

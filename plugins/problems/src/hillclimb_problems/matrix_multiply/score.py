@@ -1,35 +1,23 @@
-"""Check the products that run.py recorded, and report the time that they took."""
+"""Check the products. The time is hillclimb's own, taken outside the kernel's sandbox."""
 
-import hashlib
-import json
 import os
-import statistics
 import sys
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from cases import TIMED_SIZE, draw_pairs
+from cases import SIZES, TIMED_SIZE
 
-try:
-    answer = json.loads(Path("answer.json").read_bytes())
-    runs = [
-        (pair, float(seconds), digest)
-        for pair, (seconds, digest) in zip(draw_pairs(answer["seed"]), answer["runs"], strict=True)
-    ]
-except (OSError, ValueError, TypeError, KeyError):
-    sys.exit("the run left no complete record")
+try:  # a product of the build that the kernel has changed is gone by now
+    matrices, products = (BytesIO(Path(n).read_bytes()) for n in ("matrices.bin", "products.bin"))
+except OSError:
+    sys.exit("the kernel changed its inputs, or left no products")
 
-timings = []
-for pair, seconds, digest in runs:
-    a, b = pair.astype(np.float64)  # exact at these sizes, and far faster than whole numbers
-    if hashlib.sha256((a @ b).astype(np.int32).tobytes()).hexdigest() != digest:
-        sys.exit(f"the product is wrong at size {len(a)}")
-    if len(a) == TIMED_SIZE:
-        timings.append(1000 * seconds)
+for size in SIZES:
+    numbers = np.frombuffer(matrices.read(4 + 8 * size * size), np.int32)[1:]
+    a, b = numbers.reshape(2, size, size).astype(np.float64)  # exact at these sizes, and far faster
+    if products.read(4 * size * size) != (a @ b).astype(np.int32).tobytes():
+        sys.exit(f"the product is wrong at size {size}")
 
-result = {
-    "score": statistics.median(timings),
-    "fastest_ms": min(timings),
-    "slowest_ms": max(timings),
-}
-Path(os.environ["HILLCLIMB_RESULT"]).write_text(json.dumps(result))
+milliseconds = 1000 * float(os.environ["HILLCLIMB_RUN_SECONDS"]) / SIZES.count(TIMED_SIZE)
+Path(os.environ["HILLCLIMB_RESULT"]).write_text(str(milliseconds))
