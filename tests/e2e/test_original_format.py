@@ -161,7 +161,8 @@ def test_a_candidate_that_fails_the_unit_tests_is_failing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("verify", "calls"), [("import nowhere\n", 0), ("def f():\n    import nowhere\nf()\n", 1)]
+    ("verify", "calls"),
+    [("import nowhere\n", 0), ("open('submission.csv')\nimport nowhere\n", 1)],
 )
 def test_a_verifier_that_lacks_a_package_spends_no_attempt(tmp_path, verify, calls):
     submitting(tmp_path / "p", verify + SCORES_THE_SUBMISSION, baseline=0.5)
@@ -185,9 +186,11 @@ def test_a_verifier_that_lacks_a_package_spends_no_attempt(tmp_path, verify, cal
 def test_a_package_that_only_a_candidate_wants_fails_that_candidate(tmp_path):
     make_problem(tmp_path / "p", {"plot.py": "import sklearn"})
     agent = command_agent("echo 'import sklearn' > solution.py")
-    hillclimb("run", "p", *agent, "--attempts", 1, "--run-dir", "run")
-    assert export("run")[1]["status"] == "failing"
-    assert "scikit-learn" in export("run")[1]["error"]
+    done = hillclimb("run", "p", *agent, "--attempts", 2, "--run-dir", "run")
+    assert "sklearn" in export("run")[1]["error"]
+    assert done.stderr.count("scikit-learn") == 1  # advice, which only the user gets
+    assert "scikit-learn" not in Path("run/journal.jsonl").read_text()
+    assert "scikit-learn" not in Path("run/attempts/c002.prompt.md").read_text()
 
 
 def test_requirements_are_built_once_for_each_content_even_after_a_kill(tmp_path):
