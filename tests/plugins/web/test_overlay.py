@@ -37,7 +37,7 @@ def test_a_compare_averages_only_finished_runs_and_its_addresses_outlast_watch(t
         page = visit(url=url)
         with Search("best", attempts=3, seed=2, run_dir="all/best/seed-2") as search:
             search.tell(search.ask(), "1", 1)
-        expect(page.locator("#overlay .state")).to_have_text("4 finished, 1 stopped")
+        expect(page.locator("#overlay .state")).to_have_text("Runs: 4 finished, 1 stopped")
         expect(page.locator("#unfinished")).to_have_text(hillclimb("show", "all").stdout)
         assert groups(page)[0][:3] == ["best", "2 of 3", "2.5"]
         assert trace(page, "#overlay", "best")["y"] == [1, 2.5, 2.5]

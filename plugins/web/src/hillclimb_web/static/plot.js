@@ -204,7 +204,7 @@ function annotations(figure) {
   const spot = candidate && figure.locate?.(candidate);
   const pointer = spot && {
     text: candidate.id,
-    ax: -26,
+    ax: spot.x > 0 ? -26 : 26,
     ay: -16,
     standoff: 6,
     arrowhead: 0,

@@ -130,6 +130,9 @@ async function drawProgress() {
     crowd
       ? "Each dot is a candidate, with its score in the search. Click one to open it, or drag with a mouse to zoom."
       : "No candidate has finished yet.",
+    run.best &&
+      ranked(run).some((c) => isBetter(c.score, run.best.score)) &&
+      " A dot beyond the line was not clearly better than the best.",
   );
   arrowKeys(node, {
     ArrowLeft: (c) => run.all[c.position - 1],

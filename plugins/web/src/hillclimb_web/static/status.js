@@ -46,7 +46,7 @@ function drawStates() {
 
   const byState = Map.groupBy(page.runs, ({ summary }) => summary.state);
   const counts = [...byState].map(([state, runs]) => `${runs.length} ${state}`);
-  refill(find("#overlay .state"), el("strong", {}, counts.join(", ")), asOf(page.runs));
+  refill(find("#overlay .state"), el("strong", {}, `Runs: ${counts.join(", ")}`), asOf(page.runs));
 }
 
 function drawSummary() {
