@@ -1,0 +1,132 @@
+"""Which files may change: the source, and nothing that judges it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from hillclimb.sdk import ConfigError, did_you_mean
+from pathspec import GitIgnoreSpec
+
+from .snapshot import Snapshot
+
+_COMPILED = """
+    .c .h .cc .cpp .cxx .hh .hpp .hxx .inl .cu .cuh .cl .m .mm .s .S .asm .rs .go .java .kt .scala
+    .cs .fs .swift .zig .nim .d .f .f90 .f95 .hs .ml .mli .pas .adb .ads .pyx .pxd .cr .v .odin
+"""
+_INTERPRETED = """
+    .py .js .mjs .cjs .jsx .ts .tsx .rb .php .pl .pm .lua .r .R .jl .sh .bash .awk .sed .sql .tcl
+    .ex .exs .erl .clj .lisp .scm .rkt .el .dart .groovy
+"""
+_TESTS = """
+    test/ tests/ testing/ __tests__/ spec/ testdata/ fixtures/ test.* tests.* test_* test-* *_test.*
+    *_tests.* *.test.* *.spec.* *_spec.* *Test.* *Tests.*
+"""
+_BENCHMARKS = """
+    bench/ benches/ benchmark/ benchmarks/ bench.* bench_* bench-* benchmark.* benchmark_*
+    benchmarks.* *_bench.* *_benchmark.* *.bench.* *Benchmark.*
+"""
+_CONFIGURATION = """
+    .* setup.py setup.cfg pyproject.toml noxfile.py tox.ini pytest.ini requirements*.txt /build.*
+    Makefile* makefile GNUmakefile *.mk CMakeLists.txt *.cmake configure* meson.build Cargo.toml
+    build.rs go.mod package.json tsconfig.json *.config.* pom.xml *.gradle* *.lock
+"""
+# Python or a test runner would load these, if a candidate added them.
+_HOOKS = "conftest.py sitecustomize.py usercustomize.py pytest.py unittest.py"
+
+
+def edit_patterns(
+    snapshot: Snapshot, globs: Sequence[str], commands: Mapping[str, str]
+) -> list[str]:
+    """In the syntax of .gitignore. Only a glob that names a protected file in full frees it."""
+    paths = snapshot.own
+    given = [_relative(glob, snapshot.root) for glob in globs]
+    exact = [_literal(glob) for glob in given if glob in paths]
+    wanted = [glob for glob in given if glob not in paths] if globs else _source(snapshot)
+    chosen = _matching(wanted, paths)
+    protected = [
+        *(_everywhere(name) for name in f"{_TESTS} {_BENCHMARKS} {_CONFIGURATION}".split()),
+        *map(_literal, _run_by(commands, snapshot)),
+    ]
+    protected = [pattern for pattern in protected if _matching([pattern], chosen)]
+    protected += map(_literal, sorted(_matching(wanted, snapshot.borrowed)))
+    if any(path.endswith(".py") for path in chosen):
+        protected += _HOOKS.split()
+    patterns = [*wanted, *(f"!{pattern}" for pattern in protected), *exact]
+    editable = _matching(patterns, paths)
+    for glob, pattern in zip(globs, given, strict=True):
+        if pattern not in paths and not pattern.startswith("!"):
+            _check_glob(glob, _matching([pattern], paths), editable, paths)
+    if not editable:
+        raise ConfigError(
+            f"No source file was found in {snapshot.root}, other than the tests, the benchmark and "
+            f"the build's configuration. Name each file that may change, as in --edit "
+            f"{min(chosen, default='PATH')}."
+        )
+    return patterns
+
+
+def words_of(command: str) -> list[str]:
+    found = re.findall(r"\"([^\"]+)\"|'([^']+)'|([^\s;|&<>()='\"]+)", command)
+    return ["".join(word) for word in found]
+
+
+def _check_glob(glob: str, matched: set[str], editable: set[str], paths: list[str]) -> None:
+    if not matched:
+        raise ConfigError(
+            f"--edit {glob} matches no file. It is read from the repository's root, and files that "
+            f"git ignores do not count.{did_you_mean(glob, paths)}"
+        )
+    if matched.isdisjoint(editable):
+        raise ConfigError(
+            f"--edit {glob} matches only tests, benchmarks or configuration. To let such a file "
+            f"change, name it in full: --edit {min(matched)}"
+        )
+
+
+def _source(snapshot: Snapshot) -> list[str]:
+    suffixes = {path: PurePosixPath(path).suffix for path in snapshot.own}
+    known = {*suffixes.values()} & {*_COMPILED.split(), *_INTERPRETED.split()}
+    scripts = (path for path, suffix in suffixes.items() if not suffix)
+    return [
+        *(f"*{suffix}" for suffix in sorted(known)),
+        *(_literal(path) for path in scripts if _is_script(snapshot.root / path)),
+    ]
+
+
+def _is_script(path: Path) -> bool:
+    if path.is_symlink():
+        return False
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
+
+
+def _run_by(commands: Mapping[str, str], snapshot: Snapshot) -> list[str]:
+    """The scripts that the commands name, and the source that only the tests compile."""
+    named = {}
+    for name, command in commands.items():
+        words = [_relative(word, snapshot.root).partition("::")[0] for word in words_of(command)]
+        modules = [module.replace(".", "/") for module in re.findall(r"-m\s+([\w.]+)", command)]
+        named[name] = {*words, *(f"{module}.py" for module in modules)} & {*snapshot.own}
+    only_tests = named.pop("test", set()).difference(*named.values())
+    others = (path for paths in named.values() for path in paths)
+    scripts = {path for path in others if PurePosixPath(path).suffix not in _COMPILED.split()}
+    return sorted(only_tests | scripts)
+
+
+def _relative(word: str, root: Path) -> str:
+    return word.removeprefix(f"{root}/").removeprefix("./")
+
+
+def _everywhere(name: str) -> str:
+    return f"**/{name}**" if name.endswith("/") else name
+
+
+def _literal(path: str) -> str:
+    return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path)
+
+
+def _matching(patterns: Sequence[str], paths: Iterable[str]) -> set[str]:
+    try:
+        return set(map(str, GitIgnoreSpec.from_lines(patterns).match_files(paths)))
+    except ValueError as error:
+        raise ConfigError(f"--edit cannot be read: {error}") from None

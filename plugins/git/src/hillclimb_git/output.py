@@ -1,0 +1,102 @@
+"""Reading what the commands print."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+from math import isfinite
+
+# The parts of a line, with None for one that differs from run to run.
+Line = list[str | None]
+
+_NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]?\d+)?"
+# A rounded duration or rate can be equal in every run of the baseline, and a gain still changes it.
+_UNIT = r"(?:[nuµμm]?s|[nuµμm]?secs?|(?:nano|micro|milli)?seconds?|min|minutes?|[kM]?Hz|fps)\b"
+_RATE = r"[A-Za-z]*(?: ?/ ?| per )(?:m?s|sec|second)\b"
+_LABEL = r"(?:time|elapsed|took|duration|seconds|secs|latency|throughput|speed|[_(]m?s|per_sec)"
+_TIMING = re.compile(
+    rf"(?<![\w.]){_NUMBER} ?(?:{_UNIT}|{_RATE})|(?<=\b)(\w*{_LABEL}\)?[\"']?[ :=\t]+){_NUMBER}"
+    r"|\b\d{1,2}:\d\d:\d\d(?:\.\d+)?|\b\d{4}-\d\d-\d\d",
+    re.IGNORECASE,
+)
+_PART = re.compile(r"(\s+|[,;:=()\[\]{}\"'])")
+_PASSED = re.compile(r"(\d+) (?:passed|passing)|^Ran (\d+) test|failed out of (\d+)|^ok\b", re.M)
+
+
+def metric_in(text: str, name: str) -> float | None:
+    """The last `NAME: number` or `NAME=number`."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    pattern = rf"(?<![\w.-]){re.escape(name)}[\"']?[ \t]*[:=][ \t]*({_NUMBER}|[-+]?(?:nan|inf))"
+    found = re.findall(pattern, text) or re.findall(pattern, text, re.IGNORECASE)
+    value = float(found[-1].replace(",", "")) if found else None
+    return value if value is not None and isfinite(value) else None
+
+
+def tests_passed(text: str) -> int | None:
+    """As the common test runners count them. None if there is no output at all."""
+    counts = (int("".join(groups) or 1) for groups in _PASSED.findall(text))
+    return sum(counts) if text.strip() else None
+
+
+def repeatable_part(outputs: Sequence[str]) -> tuple[list[Line], bool]:
+    """What these runs of one program have in common, and whether its lines' order varies."""
+    runs = [_lines(output) for output in outputs]
+    if len({len(run) for run in runs}) > 1 or _is_shuffled(runs):
+        common = set(runs[0]).intersection(*runs)
+        return [[line] for line in runs[0] if line in common], True
+    return [_shared(versions) for versions in zip(*runs, strict=True)], False
+
+
+def first_difference(output: str, expected: list[Line], order_varies: bool) -> str | None:
+    lines = _lines(output)
+    if order_varies:
+        present = {*lines}
+        missing = next((line for line in expected if line[0] not in present), None)
+        return missing and f"The line {_quoted(missing)} is missing."
+    for number, (line, parts) in enumerate(zip_longest(lines, expected), 1):
+        if line is None or parts is None or not _fits(line, parts):
+            found = "missing" if line is None else _quoted([line], _common_start(line, parts))
+            wanted = "none" if parts is None else _quoted(parts, _common_start(line, parts))
+            return f"Line {number} is {found}, and the baseline's was {wanted}."
+    return None
+
+
+def _lines(output: str) -> list[str]:
+    return _TIMING.sub(lambda match: f"{match[1] or ''}<time>", output).splitlines()
+
+
+def _is_shuffled(runs: list[list[str]]) -> bool:
+    """Whether a line that every run has once is not always in the same place."""
+    places = [{line: place for place, line in enumerate(run)} for run in runs]
+    common = set(runs[0]).intersection(*runs)
+    return any(other[line] != places[0][line] for other in places[1:] for line in common)
+
+
+def _shared(versions: Sequence[str]) -> Line:
+    if len({*versions}) == 1:
+        return [versions[0]]
+    split = [_PART.split(version) for version in versions]
+    if len({len(parts) for parts in split}) > 1:
+        return [None]
+    # In a line that varies, white space is often the padding of a number.
+    return [
+        parts[0] if len({*parts}) == 1 and not parts[0].isspace() else None
+        for parts in zip(*split, strict=True)
+    ]
+
+
+def _fits(line: str, parts: Line) -> bool:
+    if len(parts) == 1:
+        return parts[0] in (None, line)
+    remaining = iter(_PART.split(line))
+    return all(part in remaining for part in parts if part)
+
+
+def _common_start(line: str | None, parts: Line | None) -> int:
+    pairs = zip(line or "", (parts and parts[0]) or "", strict=False)
+    return next((place for place, (ours, theirs) in enumerate(pairs) if ours != theirs), 0)
+
+
+def _quoted(parts: Line, around: int = 0) -> str:
+    text = re.sub("\0+", "*", "".join("\0" if part is None else part for part in parts))
+    start = max(0, around - 100)
+    return repr("..." * bool(start) + text[start : start + 200])

@@ -1,0 +1,126 @@
+"""Scores one candidate: build, tests, benchmark and profile."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hillclimb.sdk import (
+    Files,
+    Measurement,
+    ProcessResult,
+    Verifier,
+    Workspace,
+    changed_paths,
+    exit_sentence,
+)
+
+from .commands import Commands
+from .output import first_difference, metric_in, tests_passed
+from .recipe import Expected, Recipe
+
+PROFILE_SIZE = 3000  # characters
+LOG_SIZE = 3500
+MOST_PAUSES = 3  # a timing during which the machine paused is taken again
+
+
+class StepFailed(Exception):
+    """Its arguments are the sentence and the log."""
+
+
+class RepositoryVerifier(Verifier):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.recipe = Recipe.read(workspace.problem.folder)
+
+    def check(self) -> None:
+        """The preflight has run the real commands."""
+
+    def run_once(self, files: Files, replicate: int = 0, split: str = "validation") -> Measurement:
+        """Only a candidate's first run has the tests and the profile."""
+        recipe, expected = self.recipe, self.recipe.expected
+        assert expected, "the preflight comes first"
+        try:
+            with self.built(files) as (commands, reset):
+                if recipe.test and not replicate:
+                    _check_tests(succeeded("The tests", commands.run(recipe.test)), expected)
+                    reset()
+                for _ in range(MOST_PAUSES):
+                    ran = succeeded("The benchmark", commands.benchmark())
+                    if not ran.paused:
+                        break
+                    reset()
+                result = Measurement(self.score(ran))
+                if not recipe.metric:
+                    _check_output(ran, expected)
+                if not replicate:
+                    result = replace(result, feedback=self._profile(commands, expected))
+                return result
+        except StepFailed as failure:
+            return Measurement(error=failure.args[0], feedback=failure.args[1])
+
+    @contextmanager
+    def built(self, files: Files) -> Iterator[tuple[Commands, Callable[[], None]]]:
+        """A built copy, and a function that undoes all that has been written there since."""
+        recipe = self.recipe
+        with self.workspace.built_folder(files) as folder:
+            commands = Commands(self.workspace, recipe, self.environment, folder.path)
+
+            def build() -> None:
+                if recipe.build:
+                    succeeded("The build", commands.run(recipe.build))
+                if recipe.expected and recipe.expected.modules:
+                    changed = changed_paths(self.workspace.problem.baseline_files, files)
+                    added = (path for path in changed if path.endswith(".py"))
+                    commands.compile(sorted({*recipe.expected.modules, *added}))
+                folder.keep_changes()
+
+            def reset() -> None:
+                folder.repair()
+                if not folder.is_built:  # something that the build made was overwritten
+                    folder.fill(files)
+                    build()
+
+            if not folder.is_built:
+                build()
+            yield commands, reset
+
+    def score(self, ran: ProcessResult) -> float:
+        if not (metric := self.recipe.metric):
+            return ran.seconds
+        for stream in (ran.stdout, ran.stderr):
+            if (value := metric_in(stream, metric)) is not None:
+                return value
+        raise StepFailed(
+            f"The benchmark printed no `{metric}: NUMBER` or `{metric}=NUMBER`.", log_of(ran)
+        )
+
+    def _profile(self, commands: Commands, expected: Expected) -> str:
+        if command := self.recipe.profile:
+            ran = commands.run(command)
+            text = (ran.stdout.strip() or ran.stderr.strip())[:PROFILE_SIZE]
+            return f"The profile, from `{command}`:\n{text}"
+        return commands.profile().table() if expected.modules else ""
+
+
+def succeeded(who: str, ran: ProcessResult) -> ProcessResult:
+    if ran.exit_code or ran.exceeded:
+        raise StepFailed(exit_sentence(who, ran), log_of(ran))
+    return ran
+
+
+def log_of(ran: ProcessResult) -> str:
+    streams = [text for stream in (ran.stdout, ran.stderr) if (text := stream.strip())]
+    return "\n".join(text[-LOG_SIZE // len(streams) :] for text in streams)
+
+
+def _check_tests(ran: ProcessResult, expected: Expected) -> None:
+    """A status of 0 is not enough: code under test can exit early, or skip tests."""
+    passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
+    if expected.tests_passed is not None and (passed is None or passed < expected.tests_passed):
+        count = f": {passed or 0} passed, and {expected.tests_passed} for the baseline"
+        raise StepFailed(f"Not all the tests ran{count * bool(expected.tests_passed)}.", log_of(ran))
+
+
+def _check_output(ran: ProcessResult, expected: Expected) -> None:
+    if fault := first_difference(ran.stdout, expected.output, expected.output_order_varies):
+        raise StepFailed(f"The benchmark's output is not the baseline's. {fault}", "")
