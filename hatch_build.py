@@ -17,6 +17,7 @@ MEMBERS = {
     "hillclimb-web": "plugins/web",
     "hillclimb-benchmark": "plugins/benchmark",
     "hillclimb-openevolve": "plugins/openevolve",
+    "hillclimb-git": "plugins/git",
     "hillclimb-problems": "plugins/problems",
 }
 DASK = {"hillclimb-dask": "plugins/dask"}

@@ -93,7 +93,7 @@ class Recorder:
 
     def save(self, step: Step, files: Files, fingerprint: str | None, summary: str) -> None:
         """Records a step's code before it is scored, so that a crash cannot cost it again."""
-        code, texts = self._code(files, fingerprint)
+        code, texts = self._store.new_code(files, fingerprint)
         name, seconds = step.candidate_id, self._seconds()
         written = events.Written(name, code, seconds, NO_USAGE, _now(), _one_line(summary))
         self._store.append([*texts, written])
@@ -119,7 +119,7 @@ class Recorder:
             _one_line(summary),
         )
         code, texts = (
-            self._code(*solution) if solution else (self.run.written.get(name, Code()), [])
+            self._store.new_code(*solution) if solution else (self.run.written.get(name, Code()), [])
         )
         event: events.Told | events.Added
         if name in self.run.open_steps:
@@ -137,7 +137,7 @@ class Recorder:
         """Takes over a candidate of another run, as an open step that is still to be scored."""
         batch: list[events.AnyEvent] = [events.Asked(step, 0.0, _now())]
         if files is not None:
-            code, texts = self._code(files, fingerprint)
+            code, texts = self._store.new_code(files, fingerprint)
             written = events.Written(step.candidate_id, code, 0.0, old.usage, _now(), old.summary)
             batch += [*texts, written]
         self._store.append(batch, sync=False)
@@ -148,7 +148,7 @@ class Recorder:
         for name in candidate_ids:
             candidate = self.run.get(name)
             fingerprint = next((k for k, to in self.run.by_fingerprint.items() if to == name), None)
-            self.record(events.Reopened(name, self._code(candidate.files, fingerprint)[0]))
+            self.record(events.Reopened(name, self._store.new_code(candidate.files, fingerprint)[0]))
 
     def next_id(self, *, first: int = 1) -> str:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""
@@ -180,10 +180,6 @@ class Recorder:
                 self.record(events.Assigned(name, agents[0], _now(), request))
             return run.open_steps[name]
         return None
-
-    def _code(self, files: Files, fingerprint: str | None) -> tuple[Code, list[events.File]]:
-        hashes, texts = self._store.new_files(files)
-        return Code(hashes, fingerprint), texts
 
     def _seconds(self) -> float:
         return round(self._clock() - self._epoch, 4)

@@ -12,13 +12,13 @@ from hillclimb.errors import ConfigError, did_you_mean
 
 KINDS = (
     *("selector", "feature", "operator", "plugin", "agent", "executor"),
-    *("command", "problem", "format", "run_group"),
+    *("command", "problem", "format", "exporter", "run_group"),
 )
 # Only for the message about a missing plugin: the folder in the checkout that has its package.
 _PACKAGES = {
     "web": ("report", "watch"),
     "benchmark": ("compare", "benchmark"),
-    "git": ("optimize",),
+    "git": ("optimize", "patch", "branch"),
     "mcp": ("mcp",),
     "dask": ("dask",),
     "problems": ("bin-packing",),

@@ -7,7 +7,8 @@ from heapq import nsmallest
 from math import inf
 from pathlib import PurePosixPath
 
-from hillclimb.history.files import Files, StoredFiles, changed_paths
+from hillclimb.history.files import Files, StoredFiles
+from hillclimb.history.files import differing as differing
 from hillclimb.problem.blocks import editable_spans, is_marked
 
 BLOCK_CONTEXT = 40  # lines on each side of a marked block whose file does not fit
@@ -63,10 +64,6 @@ def by_importance(files: Files, mentions: str = "") -> list[str]:
         return not marked[path], places.get(path, inf), not is_named, sizes[path], path
 
     return nsmallest(MOST_LISTED, sizes, key=rank)
-
-
-def differing(files: Files, others: Files) -> Files:
-    return {path: files[path] for path in changed_paths(others, files) if path in files}
 
 
 def is_shown(text: str, prompt: str) -> bool:

@@ -10,7 +10,8 @@ import click
 
 from hillclimb.cli.options import json_option, print_json
 from hillclimb.errors import ConfigError, HillclimbError
-from hillclimb.history.files import write_files
+from hillclimb.history.candidate import Candidate
+from hillclimb.history.files import WHOLE_FOLDER, write_files
 from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.views import terminal
 from hillclimb.views.export import write_csv, write_jsonl
@@ -19,6 +20,7 @@ from hillclimb.views.summary import estimate, leading_scores
 from hillclimb.views.text import printable, score_format
 
 if TYPE_CHECKING:
+    from hillclimb.problem.project import Project
     from hillclimb.views.groups import RunGroup
 
 run_argument = click.argument("run", type=click.Path(path_type=Path))
@@ -81,36 +83,65 @@ def export(run: Path, kind: str) -> None:
 @click.option(
     "--to",
     "folder",
-    required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to copy into; it is made if need be.",
+    help="Copy it, and its output files, into this folder, which is made if need be.",
 )
-def best(run: Path, candidate: str | None, folder: Path) -> None:
-    """Copy the best solution or CANDIDATE, and the output files that go with it, out of a run.
+@click.option("--patch", is_flag=True, help="Print the change from the baseline, for `git apply`.")
+@click.option("--branch", metavar="NAME", help="After `optimize`: commit it on a new branch.")
+def best(
+    run: Path, candidate: str | None, folder: Path | None, patch: bool, branch: str | None
+) -> None:
+    """Take the best solution, or CANDIDATE, out of a run.
 
-    Nothing is overwritten: if any of the files exists, none is written.
+    Nothing is overwritten: if any of the files exists, or the branch does, nothing is written.
     """
+    if (folder is not None) + patch + (branch is not None) != 1:
+        raise click.UsageError("Give one of --to DIR, --patch and --branch NAME.")
     reader = read_run(run)
     winner = reader.run.best if candidate is None else reader.run.find(candidate)
     if winner is None:
         raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
-    files = dict(winner.files)
+    if not (winner.files or RunFolder(reader.run_dir).outputs(winner.candidate_id).is_dir()):
+        raise HillclimbError(f"{winner.candidate_id} has no code, so there is nothing to copy.")
+    if folder:
+        _copy(reader, winner, folder)
+        return
+    from hillclimb import registry
+
+    if patch:
+        text = registry.load("exporter", "patch")(reader, winner)
+        is_shown = sys.stdout.isatty()  # a file or a pipe gets it byte for byte
+        click.echo(printable(text) if is_shown else text.encode("utf-8", "surrogateescape"), nl=False)
+    else:
+        click.echo(printable(registry.load("exporter", "branch")(reader, winner, branch)))
+
+
+def _copy(reader: RunReader, winner: Candidate, folder: Path) -> None:
+    files, project = winner.files, _project_of(reader)
     kept = RunFolder(reader.run_dir).outputs(winner.candidate_id)
     found = (path for path in sorted(kept.rglob("*")) if path.is_file() and not path.is_symlink())
     outputs = [name for path in found if (name := str(path.relative_to(kept))) not in files]
-    names = [*files, *outputs]
-    if not names:
-        raise HillclimbError(f"{winner.candidate_id} has no code, so there is nothing to copy.")
-    for name in names:
+    for name in (*files, *outputs, *(project.fixed if project else ())):
         _refuse_to_overwrite(folder, Path(name))
-    write_files(folder, files)
+    (project.write if project else write_files)(folder, files)
     for name in outputs:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(kept / name, folder / name)
     figure = estimate(reader.run, winner)
     score = score_format(leading_scores(reader.run))(figure.score if figure else None)
     lines = [f"Copied {winner.candidate_id}, which scores {score}:"]
+    names = [""] if project else [*files, *outputs]
     click.echo(printable("\n".join([*lines, *(f"  {folder / name}" for name in names)])))
+
+
+def _project_of(reader: RunReader) -> "Project | None":
+    """A project is copied whole, with the files that may not change."""
+    if not (record := reader.run.problem) or record.solution != WHOLE_FOLDER:
+        return None
+    from hillclimb.problem.record import recorded_problem
+
+    overrides = reader.run.config.get("problem", {})
+    return recorded_problem(record, reader.run_dir, None, overrides).project
 
 
 def read_run(run: Path) -> RunReader:

@@ -137,7 +137,10 @@ def _conclude(runner: Runner, as_json: bool) -> None:
     if state == "waiting":
         click.echo(f"Take a step with: hillclimb ask {place}")
         return
-    if run.best:
+    if run.best and runner.context.problem.project:
+        if run.best is not run.baseline:
+            click.echo(f"The change:        hillclimb best {place} --patch, or --branch NAME")
+    elif run.best:
         click.echo(
             f"The best solution: {short_path(folder.best / runner.context.problem.solution)}"
         )

@@ -75,6 +75,8 @@ class Code(Record, frozen=True):
 
     files: dict[str, str] = {}
     fingerprint: str | None = None  # equal for solutions that differ only in white space
+    # `files` has only the changes from the run's first solution with many files, as in `Run.base`.
+    relative: bool = False
 
 
 class Outcome(Record, frozen=True):

@@ -12,6 +12,7 @@ Files = Mapping[str, str]
 
 MANY_FILES = 20  # a solution with more is handled as its changes from the baseline
 REMOVED = ""  # in place of a hash
+WHOLE_FOLDER = "."  # the solution of a project, which is the working folder itself
 
 T = TypeVar("T")
 
@@ -54,9 +55,13 @@ def under_paths(files: Files) -> str:
 def changed_paths(before: Files, after: Files) -> list[str]:
     """The paths that were added, changed or removed. It reads no text that has a hash."""
     if isinstance(before, StoredFiles) and isinstance(after, StoredFiles):
-        before, after = before.hashes, after.hashes
+        return sorted(after.changes_from(before))
     changed = [path for path, value in after.items() if before.get(path) != value]
     return sorted([*changed, *(before.keys() - after.keys())])
+
+
+def differing(files: Files, others: Files) -> Files:
+    return {path: files[path] for path in changed_paths(others, files) if path in files}
 
 
 def write_files(folder: Path, files: Files, modes: Mapping[str, int] | None = None) -> None:
@@ -122,6 +127,12 @@ class StoredFiles(Files):
             if digest == REMOVED:
                 del merged[path]
         return merged
+
+    def changes_from(self, other: "StoredFiles") -> dict[str, str]:
+        """The hash of each file that differs, or REMOVED."""
+        ours, theirs = self.hashes, other.hashes
+        changes = {path: digest for path, digest in ours.items() if theirs.get(path) != digest}
+        return changes | dict.fromkeys(theirs.keys() - ours.keys(), REMOVED)
 
     def each(self, function: Callable[[str], T]) -> Mapping[str, T]:
         """The function of each text, by path. A baseline's results are computed once."""

@@ -10,7 +10,7 @@ from hillclimb.errors import ConfigError
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import BASELINE_ID, NO_USAGE, BudgetTotals, Code, Step, Usage
-from hillclimb.history.files import Files, StoredFiles, hash_of
+from hillclimb.history.files import MANY_FILES, WHOLE_FOLDER, Files, StoredFiles, differing, hash_of
 from hillclimb.history.index import Index
 from hillclimb.history.journal import Journal
 from hillclimb.history.readonly import frozen
@@ -36,6 +36,7 @@ class Run:
         self.outside: set[str] = set()  # open steps that an outside agent has
         self.since: dict[str, float] = {}  # when each open step's writing or scoring began
         self.by_fingerprint: dict[str, str] = {}
+        self.base: StoredFiles | None = None  # later solutions are stored as changes from this
         self.features: dict[str, dict[str, float | None]] = {}
         self.assessed: dict[tuple[str, str], events.Assessed] = {}  # by candidate and split
         self.noisy = False  # whether repeated measurements have ever differed
@@ -62,6 +63,7 @@ class Run:
         self.stop: events.Stopped | None = None  # unless the search has gone on since
 
         self._read_file = read_file
+        self._base_hash = ""
         self._counted_until: float | None = None
         self._positions: dict[str, int] = {}
         self._baseline: int | None = None
@@ -116,7 +118,13 @@ class Run:
         raise ConfigError(f"This run has no candidate {name[:100]!r}. {choice}")
 
     def files(self, code: Code) -> Files:
-        return StoredFiles(code.files, self._read_file)
+        return StoredFiles(code.files, self._read_file, self.base if code.relative else None)
+
+    def result_files(self, candidate: Candidate) -> Files:
+        """Its files or, of a project with many, those that differ from the baseline's."""
+        if self.base is None or self.problem is None or self.problem.solution != WHOLE_FOLDER:
+            return candidate.files
+        return differing(candidate.files, self.base)
 
     def fitness(self, score: float) -> float:
         return score if self.higher_is_better else -score
@@ -172,6 +180,7 @@ class Run:
                 self._spend(event.candidate_id, event.usage)
                 self._update(self.get(event.candidate_id), summary=event.summary)
                 self.written[event.candidate_id] = event.code
+                self._note_base(event.code)
                 self.since[event.candidate_id] = event.time
                 self.failed_calls.clear()
                 self._advance(event)
@@ -284,6 +293,7 @@ class Run:
         self.written.pop(candidate_id, None)
         self.since.pop(candidate_id, None)
         self.outside.discard(candidate_id)
+        self._note_base(code)
         if code.fingerprint:
             self.by_fingerprint.setdefault(code.fingerprint, candidate_id)
         if outcome.call_failed:
@@ -300,7 +310,7 @@ class Run:
             measurements=outcome.measurements,
             promoted=outcome.promoted and not candidate.pruned,
             files=self.files(code),
-            code_hash=hash_of(code.files),
+            code_hash=self._hash(code),
             seconds=event.seconds,
             summary=event.summary or candidate.summary,
         )
@@ -318,6 +328,18 @@ class Run:
                 self._index.demote_best()
         if candidate.promoted:
             self._records.append(position)
+
+    def _note_base(self, code: Code) -> None:
+        if self.base is None and code.relative:
+            raise ValueError("it has changes from a solution that is not stored in this run")
+        if self.base is None and len(code.files) > MANY_FILES:
+            self.base = StoredFiles(code.files, self._read_file)
+            self._base_hash = hash_of(code.files)
+
+    def _hash(self, code: Code) -> str:
+        if not code.relative:
+            return hash_of(code.files)
+        return hash_of({"": self._base_hash, **code.files}) if code.files else self._base_hash
 
     def _reopen(self, candidate: Candidate, code: Code) -> None:
         name = candidate.candidate_id

@@ -12,7 +12,7 @@ import msgspec
 
 from hillclimb.errors import ConfigError, JournalError, RunLocked
 from hillclimb.history import events
-from hillclimb.history.files import Files, as_event, stays_inside, text_of
+from hillclimb.history.files import REMOVED, Files, StoredFiles, as_event, stays_inside, text_of
 from hillclimb.history.layout import JOURNAL
 from hillclimb.history.run import Run
 
@@ -37,13 +37,19 @@ class Store:
             else:
                 self.run.apply(event)
 
-    def new_files(self, files: Files) -> tuple[dict[str, str], list[events.File]]:
-        """The files' hashes by path, and the events for the texts that are not stored yet."""
-        if outside := [path for path in files if not stays_inside(path)]:
+    def new_code(
+        self, files: Files, fingerprint: str | None
+    ) -> tuple[events.Code, list[events.File]]:
+        """How the journal names these files, and the events for the texts that it lacks."""
+        stored, base = StoredFiles.of(files), self.run.base
+        changes = None if base is None else stored.changes_from(base)
+        is_relative = changes is not None and len(changes) < len(stored)
+        hashes = dict(sorted((changes or {} if is_relative else stored.hashes).items()))
+        if outside := [path for path in hashes if not stays_inside(path)]:
             raise ConfigError(f"{outside[0]!r} is not a relative path inside the solution.")
-        stored = {path: as_event(files[path]) for path in sorted(files)}
-        fresh = {event.hash: event for event in stored.values() if event.hash not in self._files}
-        return {path: event.hash for path, event in stored.items()}, list(fresh.values())
+        fresh = {digest: path for path, digest in hashes.items() if digest not in self._files}
+        texts = [as_event(stored[path]) for digest, path in fresh.items() if digest != REMOVED]
+        return events.Code(hashes, fingerprint, is_relative), texts
 
     def close(self) -> None:
         pass
@@ -119,7 +125,8 @@ class Reader(Store):
             return
         if isinstance(event, events.Told | events.Written | events.Added | events.Reopened):
             for path, digest in event.code.files.items():
-                if digest not in self._files or not stays_inside(path):
+                is_known = digest in self._files or (digest == REMOVED and event.code.relative)
+                if not (is_known and stays_inside(path)):
                     raise ValueError(f"its file {path!r} is not stored in this run")
         self.run.apply(event)
 

@@ -46,15 +46,12 @@ class Project:
             (target / path).chmod(stat.S_IMODE(self.modes[path]))
 
     def write(self, target: Path, files: Files) -> None:
-        """The solution's files, each with the mode that it has in the baseline."""
-        write_files(target, files, self.modes)
-
-    def write_whole(self, target: Path, files: Files) -> None:
+        """The whole project with this solution. Each file has the mode it has in the baseline."""
         for folder in sorted({"", *self._fixed_folders}):
             (target / folder).mkdir(parents=True, exist_ok=True)
         for path in self.fixed:
             self.copy_fixed(path, target)
-        self.write(target, files)
+        write_files(target, files, self.modes)
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:

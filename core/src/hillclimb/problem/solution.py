@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from hillclimb.history.files import MANY_FILES, Files, StoredFiles, wellformed
+from hillclimb.history.files import WHOLE_FOLDER as WHOLE_FOLDER
 
 LINKS = ("problem", "data")  # beside the solution, in every working folder
-WHOLE_FOLDER = "."  # the solution of a project, which is the working folder itself
 MAX_FILES = 100_000
 MAX_BASELINE_MB = 1024
 

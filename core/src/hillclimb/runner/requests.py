@@ -11,7 +11,6 @@ from hillclimb.errors import ConfigError, HillclimbError, JournalError
 from hillclimb.history import events
 from hillclimb.history.events import WAITING, Outcome, Step
 from hillclimb.history.layout import RunFolder
-from hillclimb.problem.fingerprint import fingerprint
 from hillclimb.problem.solution import SolutionError
 from hillclimb.runner import steering
 from hillclimb.runner.attempts import Attempts
@@ -87,7 +86,7 @@ class RequestHandler:
 
     async def _add(self, request: Request) -> None:
         files = self._context.read_solution(request.text)
-        if twin := self._run.by_fingerprint.get(fingerprint(files)):
+        if twin := self._run.by_fingerprint.get(self._attempts.fingerprint(files)):
             raise ConfigError(f"This run has that solution already, as {twin}. Nothing was added.")
         step = Step("", "baseline", "Added by the user.")
         await self._attempts.check_score_tell(step, files, request.id)
@@ -132,7 +131,7 @@ class RequestHandler:
                     f"{folder} holds no {self._context.problem.solution}, or an empty one. "
                     f"{step.candidate_id} stays open: write it and tell again, or give --abandon."
                 )
-            self._search.save(step, files, fingerprint(files), summary)
+            self._search.save(step, files, self._attempts.fingerprint(files), summary)
             await self._attempts.check_score_tell(step, request=request.id)
         self._remove_told_folders(but=step.candidate_id)
 

@@ -74,7 +74,8 @@ def _copy_history(old: Reader, runner: Runner) -> None:
         files = c.files if c.status != "pending" else None
         if name in run.written:
             files = run.files(run.written[name])
-        search.adopt(run.open_steps.get(name, step), files, fingerprint(files or {}), c)
+        mark = fingerprint(files or {}, runner.context.problem.baseline_files if files else None)
+        search.adopt(run.open_steps.get(name, step), files, mark, c)
     if excused := run.excused - search.run.excused:
         search.record(Excused(tuple(sorted(excused))))
     for name, reason in list(run.prunes.items())[len(search.run.prunes) :]:

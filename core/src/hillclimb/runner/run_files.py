@@ -33,7 +33,7 @@ def copy_best(folder: RunFolder, run: Run, fallback: Files | None = None) -> Non
         _remove_copies(folder, run, fallback or {})
     if run.best and (outputs := folder.outputs(run.best.candidate_id)).is_dir():
         shutil.copytree(outputs, folder.best, dirs_exist_ok=True)
-    write_files(folder.best, run.best.files if run.best else fallback or {})
+    write_files(folder.best, run.result_files(run.best) if run.best else fallback or {})
 
 
 def _remove_copies(folder: RunFolder, run: Run, fallback: Files) -> None:

@@ -7,7 +7,7 @@ from textwrap import indent
 from typing import Any
 
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.files import Files
+from hillclimb.history.files import Files, changed_paths
 from hillclimb.history.run import Run
 from hillclimb.views import family
 from hillclimb.views.export import record
@@ -109,7 +109,7 @@ def _score(run: Run, candidate: Candidate) -> str | None:
 
 
 def _diff(parent: Candidate, child: Candidate) -> Iterator[str]:
-    for path in sorted({*parent.files, *child.files}):
+    for path in changed_paths(parent.files, child.files):
         yield from unified_diff(
             _lines(parent.files, path),
             _lines(child.files, path),
