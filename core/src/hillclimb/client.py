@@ -85,7 +85,9 @@ class RunClient(RunReader):
 
     def _result(self, name: str) -> dict[str, Any]:
         figures = self.summary()
-        return record(self.run.get(name)) | {key: figures[key] for key in ("best_id", "best_score")}
+        return record(self.run, self.run.get(name)) | {
+            key: figures[key] for key in ("best_id", "best_score")
+        }
 
 
 def _storable(text: str) -> str:

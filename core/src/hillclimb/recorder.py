@@ -119,7 +119,9 @@ class Recorder:
             _one_line(summary),
         )
         code, texts = (
-            self._store.new_code(*solution) if solution else (self.run.written.get(name, Code()), [])
+            self._store.new_code(*solution)
+            if solution
+            else (self.run.written.get(name, Code()), [])
         )
         event: events.Told | events.Added
         if name in self.run.open_steps:
@@ -148,7 +150,9 @@ class Recorder:
         for name in candidate_ids:
             candidate = self.run.get(name)
             fingerprint = next((k for k, to in self.run.by_fingerprint.items() if to == name), None)
-            self.record(events.Reopened(name, self._store.new_code(candidate.files, fingerprint)[0]))
+            self.record(
+                events.Reopened(name, self._store.new_code(candidate.files, fingerprint)[0])
+            )
 
     def next_id(self, *, first: int = 1) -> str:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""

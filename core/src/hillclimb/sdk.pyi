@@ -12,6 +12,9 @@ from hillclimb.attempt.jobs import WriteJob as WriteJob
 from hillclimb.attempt.listing import Listing as Listing
 from hillclimb.attempt.operator import OperatorPolicy as OperatorPolicy
 from hillclimb.attempt.operator import Prompt as Prompt
+from hillclimb.attempt.verifier import Verifier as Verifier
+from hillclimb.attempt.verifier import exit_sentence as exit_sentence
+from hillclimb.attempt.workspace import Workspace as Workspace
 from hillclimb.cli.options import given_settings as given_settings
 from hillclimb.cli.options import json_option as json_option
 from hillclimb.cli.options import parse_assignment as parse_assignment
@@ -53,13 +56,16 @@ from hillclimb.problem.folder import load_problem as load_problem
 from hillclimb.problem.formats import ProblemFormat as ProblemFormat
 from hillclimb.problem.inputs import problem_files as problem_files
 from hillclimb.problem.result import Measurement as Measurement
+from hillclimb.problem.solution import read_regular_file as read_regular_file
 from hillclimb.problem.solution import read_start as read_start
 from hillclimb.problem.spec import ProblemSpec as ProblemSpec
+from hillclimb.redaction import Redactor as Redactor
 from hillclimb.redaction import could_be_secret as could_be_secret
 from hillclimb.registry import installed_ids as installed_ids
 from hillclimb.runner.launch import Plan as Plan
 from hillclimb.runner.launch import new_run_dir as new_run_dir
 from hillclimb.runner.launch import resume as resume
+from hillclimb.sandbox import Access as Access
 from hillclimb.sandbox import ProcessResult as ProcessResult
 from hillclimb.sandbox import allowed_environment as allowed_environment
 from hillclimb.sandbox import private_temp_folder as private_temp_folder

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Operator, Step
 from hillclimb.history.files import Files
-from hillclimb.history.readonly import frozen
 from hillclimb.history.run import Run
 
 MOST_TRIED = 8
@@ -52,7 +51,7 @@ class Brief:
             step.candidate_id,
             step.operator,
             run.higher_is_better,
-            frozen(dict(start.files)) if start else {},  # read once, as it is used many times
+            start.files if start else {},
             parent,
             tuple(map(journal.get, step.inspiration_ids)),
             step.prompt_context,

@@ -111,7 +111,9 @@ def best(
     if patch:
         text = registry.load("exporter", "patch")(reader, winner)
         is_shown = sys.stdout.isatty()  # a file or a pipe gets it byte for byte
-        click.echo(printable(text) if is_shown else text.encode("utf-8", "surrogateescape"), nl=False)
+        click.echo(
+            printable(text) if is_shown else text.encode("utf-8", "surrogateescape"), nl=False
+        )
     else:
         click.echo(printable(registry.load("exporter", "branch")(reader, winner, branch)))
 
@@ -138,7 +140,7 @@ def _project_of(reader: RunReader) -> "Project | None":
     """A project is copied whole, with the files that may not change."""
     if not (record := reader.run.problem) or record.solution != WHOLE_FOLDER:
         return None
-    from hillclimb.problem.record import recorded_problem
+    from hillclimb.problem.pinned import recorded_problem
 
     overrides = reader.run.config.get("problem", {})
     return recorded_problem(record, reader.run_dir, None, overrides).project

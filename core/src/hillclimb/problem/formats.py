@@ -14,6 +14,7 @@ from hillclimb.settings.layers import drop_dependent_settings
 if TYPE_CHECKING:
     from hillclimb.attempt.verifier import Verifier
     from hillclimb.attempt.workspace import Workspace
+    from hillclimb.settings.config import Config
 
 log = logging.getLogger("hillclimb")
 
@@ -53,6 +54,9 @@ class ProblemFormat:
     def verifier(self, workspace: "Workspace") -> "Verifier | None":
         """A subclass's instance, for a format that scores in a way of its own."""
         return None
+
+    def refresh(self, folder: Path, config: "Config") -> None:
+        """For `rescore`: brings a problem that is stored in the new run up to date."""
 
     def settings(
         self, file: Document, path: Path, flags: Document, stored: Mapping[str, Any]

@@ -53,7 +53,7 @@ class Attempts:
             self.outages.agent_failed(self.tell(step, None, outcome), declined=result.declined)
             return
         self.outages.excuse_failed_calls()
-        self._search.save(step, result.files, fingerprint(result.files), result.summary)
+        self._search.save(step, result.files, self.fingerprint(result.files), result.summary)
         self.outages.agent_answered(await self.check_score_tell(step))
 
     async def check_score_tell(
@@ -101,10 +101,13 @@ class Attempts:
     def tell(
         self, step: Step, files: Files | None, outcome: Outcome, request: str | None = None
     ) -> Candidate:
-        code = None if files is None else (files, fingerprint(files))
+        code = None if files is None else (files, self.fingerprint(files))
         candidate = self._search.finish(step, code, outcome, request=request)
         self.on_finish(candidate)
         return candidate
+
+    def fingerprint(self, files: Files) -> str:
+        return fingerprint(files, self._context.problem.baseline_files)
 
     def brief(self, step: Step) -> Brief:
         agent = self._context.agents.get(step.agent or "")

@@ -12,6 +12,7 @@ from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.history.store import Reader
 from hillclimb.problem.fingerprint import fingerprint
 from hillclimb.problem.folder import load_problem
+from hillclimb.problem.formats import format_of
 from hillclimb.problem.pinned import recorded_problem
 from hillclimb.runner.launch import Plan, resume
 from hillclimb.runner.loop import Runner
@@ -45,7 +46,9 @@ def _plan(
     if not source and (stored := RunFolder(old.run_dir).problem).is_dir():
         if run_dir.is_dir() and any(run_dir.iterdir()):
             raise ConfigError(f"{run_dir} already exists and is not empty. Choose another one.")
-        source = str(shutil.copytree(stored, RunFolder(run_dir).problem, symlinks=True))
+        source = str(shutil.copytree(stored, RunFolder(run_dir.resolve()).problem, symlinks=True))
+        if reader := format_of(Path(source), config.problem):
+            reader.refresh(Path(source), config)
     if source:
         problem = load_problem(source, config.problem)
     elif old.run.problem:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping
 
-from hillclimb.history.files import Files, write_files
+from hillclimb.history.files import Files, wellformed, write_files
 from hillclimb.history.layout import RunFolder
 from hillclimb.history.run import Run
 
@@ -11,7 +11,7 @@ from hillclimb.history.run import Run
 def save_texts(folder: RunFolder, candidate_id: str, prompt: str, transcript: str = "") -> None:
     if prompt:
         folder.prompt(candidate_id).parent.mkdir(exist_ok=True)
-        folder.prompt(candidate_id).write_bytes(prompt.encode())
+        folder.prompt(candidate_id).write_bytes(wellformed(prompt).encode())
     if transcript:
         with folder.transcript(candidate_id).open("ab") as file:
             file.write(transcript.encode() + b"\n")

@@ -35,20 +35,20 @@ USAGE = ("cost_usd", "input_tokens", "output_tokens")
 METRIC_COLUMNS = 200  # the commonest; all are in the column `metrics`
 
 
-def record(candidate: Candidate) -> dict[str, Any]:
+def record(run: Run, candidate: Candidate) -> dict[str, Any]:
     """One exported line."""
-    files = dict(candidate.files)
+    files = dict(run.result_files(candidate))
     return {
         **{name: getattr(candidate, name) for name in FIELDS},
         **{name: getattr(candidate.usage, name) for name in USAGE},
         "code": as_text(files),
-        **({"files": files} if len(files) > 1 else {}),
+        **({"files": files} if len(candidate.files) > 1 else {}),
     }
 
 
 def write_jsonl(run: Run, output: TextIO) -> None:
     for candidate in run.candidates:
-        output.write(json.dumps(record(candidate)) + "\n")
+        output.write(json.dumps(record(run, candidate)) + "\n")
 
 
 def write_csv(run: Run, output: TextIO) -> None:
@@ -59,7 +59,7 @@ def write_csv(run: Run, output: TextIO) -> None:
     writer = csv.writer(output)
     writer.writerow([*columns, *(_cell(f"metrics.{name}") for name in metrics)])
     for candidate in candidates:
-        line = record(candidate)
+        line = record(run, candidate)
         writer.writerow([*(_cell(line[c]) for c in columns), *map(candidate.metrics.get, metrics)])
 
 

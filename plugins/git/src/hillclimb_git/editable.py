@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from hillclimb.sdk import ConfigError, did_you_mean
 from pathspec import GitIgnoreSpec
+
+from hillclimb.sdk import ConfigError, did_you_mean
 
 from .snapshot import Snapshot
 
@@ -43,11 +44,15 @@ def edit_patterns(
     exact = [_literal(glob) for glob in given if glob in paths]
     wanted = [glob for glob in given if glob not in paths] if globs else _source(snapshot)
     chosen = _matching(wanted, paths)
-    protected = [
+    protected: list[str] = [
         *(_everywhere(name) for name in f"{_TESTS} {_BENCHMARKS} {_CONFIGURATION}".split()),
         *map(_literal, _run_by(commands, snapshot)),
     ]
-    protected = [pattern for pattern in protected if _matching([pattern], chosen)]
+    covered = {pattern: _matching([pattern], chosen) for pattern in protected}
+    protected, seen = [], set[str]()
+    for pattern, files in covered.items():  # only those that add something, as prompts list them
+        protected += [pattern] * bool(files - seen)
+        seen |= files
     protected += map(_literal, sorted(_matching(wanted, snapshot.borrowed)))
     if any(path.endswith(".py") for path in chosen):
         protected += _HOOKS.split()

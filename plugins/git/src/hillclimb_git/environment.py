@@ -57,7 +57,9 @@ def python_of(commands: Iterable[str], snapshot: Snapshot) -> Python:
     root, modules = snapshot.root, _top_level_modules(snapshot.own)
     if not modules:
         return Python()
-    executables, roots, folders = [], [], []
+    executables: list[str] = []
+    roots: list[str] = []
+    folders: list[str] = []
     for interpreter in dict.fromkeys(_interpreters(commands, root)):
         names = "\n".join({PurePosixPath(module).stem for module in modules})
         asked = subprocess.run(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hillclimb.sdk import Document, ProblemFormat, Verifier, Workspace
+from hillclimb.sdk import Config, Document, ProblemFormat, Verifier, Workspace
 
 from .recipe import RECIPE, TREE, Recipe
 
@@ -53,6 +53,11 @@ class Repository(ProblemFormat):
         from .verifier import RepositoryVerifier
 
         return RepositoryVerifier(workspace)
+
+    def refresh(self, folder: Path, config: Config) -> None:
+        from .preparation import take_up_changes
+
+        take_up_changes(folder, config)
 
 
 def _task(recipe: Recipe) -> str:

@@ -22,9 +22,13 @@ _PART = re.compile(r"(\s+|[,;:=()\[\]{}\"'])")
 _PASSED = re.compile(r"(\d+) (?:passed|passing)|^Ran (\d+) test|failed out of (\d+)|^ok\b", re.M)
 
 
+def uncoloured(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*[mK]", "", text)
+
+
 def metric_in(text: str, name: str) -> float | None:
     """The last `NAME: number` or `NAME=number`."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    text = uncoloured(text)
     pattern = rf"(?<![\w.-]){re.escape(name)}[\"']?[ \t]*[:=][ \t]*({_NUMBER}|[-+]?(?:nan|inf))"
     found = re.findall(pattern, text) or re.findall(pattern, text, re.IGNORECASE)
     value = float(found[-1].replace(",", "")) if found else None
@@ -33,7 +37,7 @@ def metric_in(text: str, name: str) -> float | None:
 
 def tests_passed(text: str) -> int | None:
     """As the common test runners count them. None if there is no output at all."""
-    counts = (int("".join(groups) or 1) for groups in _PASSED.findall(text))
+    counts = (int("".join(groups) or 1) for groups in _PASSED.findall(uncoloured(text)))
     return sum(counts) if text.strip() else None
 
 
@@ -51,7 +55,7 @@ def first_difference(output: str, expected: list[Line], order_varies: bool) -> s
     if order_varies:
         present = {*lines}
         missing = next((line for line in expected if line[0] not in present), None)
-        return missing and f"The line {_quoted(missing)} is missing."
+        return f"The line {_quoted(missing)} is missing." if missing else None
     for number, (line, parts) in enumerate(zip_longest(lines, expected), 1):
         if line is None or parts is None or not _fits(line, parts):
             found = "missing" if line is None else _quoted([line], _common_start(line, parts))

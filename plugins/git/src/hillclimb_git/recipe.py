@@ -38,6 +38,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     metric: str | None = None
     goal: str = "min"
     edit: list[str]  # patterns, as in .gitignore
+    include: list[str]  # patterns of ignored files that are copied too
     linked: list[str]  # installed dependencies in the repository, which each copy links to
     readable: list[str]  # what the commands name outside the repository
     environment: dict[str, str]  # as it was at the start, so that any shell can resume

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from hillclimb.sdk import ConfigError
 from pathspec import GitIgnoreSpec
+
+from hillclimb.sdk import ConfigError
 
 from .git import GitError, git, git_paths
 

@@ -15,7 +15,7 @@ from hillclimb.sdk import (
 )
 
 from .commands import Commands
-from .output import first_difference, metric_in, tests_passed
+from .output import first_difference, metric_in, tests_passed, uncoloured
 from .recipe import Expected, Recipe
 
 PROFILE_SIZE = 3000  # characters
@@ -30,7 +30,12 @@ class StepFailed(Exception):
 class RepositoryVerifier(Verifier):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
+        self.workspace, self.environment = workspace, self._environment
         self.recipe = Recipe.read(workspace.problem.folder)
+
+    def measure(self, files: Files, replicate: int = 0, split: str = "validation") -> Measurement:
+        with self._turn():
+            return self.run_once(files, replicate, split)
 
     def check(self) -> None:
         """The preflight has run the real commands."""
@@ -104,12 +109,12 @@ class RepositoryVerifier(Verifier):
 
 def succeeded(who: str, ran: ProcessResult) -> ProcessResult:
     if ran.exit_code or ran.exceeded:
-        raise StepFailed(exit_sentence(who, ran), log_of(ran))
+        raise StepFailed(uncoloured(exit_sentence(who, ran)), log_of(ran))
     return ran
 
 
 def log_of(ran: ProcessResult) -> str:
-    streams = [text for stream in (ran.stdout, ran.stderr) if (text := stream.strip())]
+    streams = [text for stream in (ran.stdout, ran.stderr) if (text := uncoloured(stream).strip())]
     return "\n".join(text[-LOG_SIZE // len(streams) :] for text in streams)
 
 
@@ -118,7 +123,9 @@ def _check_tests(ran: ProcessResult, expected: Expected) -> None:
     passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
     if expected.tests_passed is not None and (passed is None or passed < expected.tests_passed):
         count = f": {passed or 0} passed, and {expected.tests_passed} for the baseline"
-        raise StepFailed(f"Not all the tests ran{count * bool(expected.tests_passed)}.", log_of(ran))
+        raise StepFailed(
+            f"Not all the tests ran{count * bool(expected.tests_passed)}.", log_of(ran)
+        )
 
 
 def _check_output(ran: ProcessResult, expected: Expected) -> None:

@@ -13,7 +13,14 @@ import sys
 def _save() -> None:
     _profile.disable()
     functions = [
-        (code.co_filename, code.co_firstlineno, code.co_name, e.callcount, e.inlinetime, e.totaltime)
+        (
+            code.co_filename,
+            code.co_firstlineno,
+            code.co_name,
+            e.callcount,
+            e.inlinetime,
+            e.totaltime,
+        )
         for e in _profile.getstats()
         if not isinstance(code := e.code, str)
     ]
