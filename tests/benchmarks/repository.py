@@ -42,7 +42,7 @@ def overhead(folder):
     }
     files |= {"lib.sh": "COST=1\n", "bench.sh": ". ./lib.sh\necho cost: $COST\n"}
     options = ["--bench", "sh bench.sh", "--test", "true", "--metric", "cost", "--goal", "min"]
-    edit = 'echo "y = \'$HILLCLIMB_CANDIDATE_ID\'" >> package7/module350.py'
+    edit = "echo \"y = '$HILLCLIMB_CANDIDATE_ID'\" >> package7/module350.py"
     journal = Path(optimize(repository(folder, files), edit, ATTEMPTS, *options)["run_dir"])
     seconds, sizes, size = [], [], 0
     for text in (journal / "journal.jsonl").read_bytes().splitlines(keepends=True):

@@ -85,7 +85,7 @@ class RunClient(RunReader):
 
     def _result(self, name: str) -> dict[str, Any]:
         figures = self.summary()
-        return record(self.run, self.run.get(name)) | {
+        return record(self.run.get(name), self.run) | {
             key: figures[key] for key in ("best_id", "best_score")
         }
 

@@ -35,9 +35,9 @@ USAGE = ("cost_usd", "input_tokens", "output_tokens")
 METRIC_COLUMNS = 200  # the commonest; all are in the column `metrics`
 
 
-def record(run: Run, candidate: Candidate) -> dict[str, Any]:
-    """One exported line."""
-    files = dict(run.result_files(candidate))
+def record(candidate: Candidate, run: Run | None = None) -> dict[str, Any]:
+    """One exported line. Given the run, that of a large project has only the changed files."""
+    files = dict(run.result_files(candidate) if run else candidate.files)
     return {
         **{name: getattr(candidate, name) for name in FIELDS},
         **{name: getattr(candidate.usage, name) for name in USAGE},
@@ -48,7 +48,7 @@ def record(run: Run, candidate: Candidate) -> dict[str, Any]:
 
 def write_jsonl(run: Run, output: TextIO) -> None:
     for candidate in run.candidates:
-        output.write(json.dumps(record(run, candidate)) + "\n")
+        output.write(json.dumps(record(candidate, run)) + "\n")
 
 
 def write_csv(run: Run, output: TextIO) -> None:
@@ -59,7 +59,7 @@ def write_csv(run: Run, output: TextIO) -> None:
     writer = csv.writer(output)
     writer.writerow([*columns, *(_cell(f"metrics.{name}") for name in metrics)])
     for candidate in candidates:
-        line = record(run, candidate)
+        line = record(candidate, run)
         writer.writerow([*(_cell(line[c]) for c in columns), *map(candidate.metrics.get, metrics)])
 
 

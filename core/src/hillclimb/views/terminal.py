@@ -41,7 +41,7 @@ def overview(reader: RunReader, *, whole_tree: bool = False) -> str:
 def details(reader: RunReader, candidate: Candidate) -> dict[str, Any]:
     """The exported line, with the diff, the prompt and the transcript."""
     parent = reader.run.journal.get(candidate.parent_id) if candidate.parent_id else None
-    return record(reader.run, candidate) | {
+    return record(candidate, reader.run) | {
         "diff": "".join(_diff(parent, candidate)) if parent and candidate.files else None,
         "prompt": reader.prompt(candidate.candidate_id),
         "transcript": reader.transcript(candidate.candidate_id),

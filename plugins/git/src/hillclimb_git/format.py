@@ -18,6 +18,8 @@ SHORTEST_LIMIT = 30  # seconds
 class Repository(ProblemFormat):
     """The problem folder that `hillclimb optimize` makes inside a run."""
 
+    portable = False  # it runs in the environment of the user
+
     def recognizes(self, folder: Path) -> bool:
         return (folder / RECIPE).is_file()
 
