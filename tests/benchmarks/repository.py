@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -50,7 +51,7 @@ def overhead(folder):
         if (event := json.loads(text))["event"] == "told":
             seconds.append(event["seconds"])
             sizes.append(size)
-    step = (median(b - a for a, b in zip(v, v[1:], strict=False)) for v in (seconds, sizes))
+    step = (median(b - a for a, b in pairwise(v)) for v in (seconds, sizes))
     row = [f"{next(step) * 1000:.0f}", f"{next(step) / 1000:.1f}"]
     table(f"A one-line edit in {FILES:,} files", ["ms an attempt", "KB of journal"], [row])
 

@@ -20,7 +20,6 @@ from .recipe import Expected, Recipe
 
 PROFILE_SIZE = 3000  # characters
 LOG_SIZE = 3500
-MOST_PAUSES = 3  # a timing during which the machine paused is taken again
 
 
 class StepFailed(Exception):
@@ -30,17 +29,12 @@ class StepFailed(Exception):
 class RepositoryVerifier(Verifier):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.workspace, self.environment = workspace, self._environment
         self.recipe = Recipe.read(workspace.problem.folder)
-
-    def measure(self, files: Files, replicate: int = 0, split: str = "validation") -> Measurement:
-        with self._turn():
-            return self.run_once(files, replicate, split)
 
     def check(self) -> None:
         """The preflight has run the real commands."""
 
-    def run_once(self, files: Files, replicate: int = 0, split: str = "validation") -> Measurement:
+    def run_once(self, files: Files, replicate: int, split: str) -> Measurement:
         """Only a candidate's first run has the tests and the profile."""
         recipe, expected = self.recipe, self.recipe.expected
         assert expected, "the preflight comes first"
@@ -49,12 +43,8 @@ class RepositoryVerifier(Verifier):
                 if recipe.test and not replicate:
                     _check_tests(succeeded("The tests", commands.run(recipe.test)), expected)
                     reset()
-                for _ in range(MOST_PAUSES):
-                    ran = succeeded("The benchmark", commands.benchmark())
-                    if not ran.paused:
-                        break
-                    reset()
-                result = Measurement(self.score(ran))
+                ran = succeeded("The benchmark", commands.benchmark())
+                result = Measurement(self.score(ran), seconds=ran.seconds, paused=ran.paused)
                 if not recipe.metric:
                     _check_output(ran, expected)
                 if not replicate:
