@@ -1,25 +1,14 @@
 """OpenEvolve's folders and config files. OpenEvolve itself is not installed."""
 
 import json
-import os
-import socket
-import subprocess
+import re
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
 
-from plugins.agents.scripted import Say, Server
-from support import HILLCLIMB, command_agent, export, hillclimb, hillclimb_json, write_files
+from plugins.openevolve.folders import folder
+from support import command_agent, export, hillclimb, hillclimb_json, write_files
 
-PROGRAM = "# EVOLVE-BLOCK-START\nX = 0.6\n# EVOLVE-BLOCK-END\n"
-PREAMBLE = """\
-import os, runpy, sys, time
-from openevolve.evaluation_result import EvaluationResult
-def x(path):
-    return runpy.run_path(path)["X"]
-"""
-PLAIN = "def evaluate(path): return {'combined_score': x(path)}"
 STAGES = """\
 def evaluate(path, bonus=0): return {"combined_score": 100 + bonus}
 def evaluate_stage1(path): return {"combined_score": x(path), "first": 1}
@@ -46,14 +35,6 @@ evaluator:
   timeout: 30
   use_llm_feedback: true
 """
-
-
-def folder(evaluator=PLAIN, **files):
-    files = {name.replace("_yaml", ".yaml"): text for name, text in files.items()}
-    code = PREAMBLE + dedent(evaluator)
-    return write_files(
-        Path("theirs"), {"evaluator.py": code, "initial_program.py": PROGRAM, **files}
-    )
 
 
 def stored_config(run):
@@ -170,25 +151,6 @@ def test_their_config_is_mapped_and_the_rest_listed_and_no_model_is_called():
     assert "not-a-real-key" not in stored.decode() + done.stderr
 
 
-def test_the_first_model_is_called_once_the_agent_is_named():
-    server = Server(socket.create_server(("127.0.0.1", 0)))
-    server.script = [Say(f"```python\n{PROGRAM.replace('0.6', '0.9')}```")]
-    config = CONFIG.replace("sk-not-a-real-key-123", "${OUR_KEY}")
-    folder(config_yaml=config.replace("http://127.0.0.1:9", server.url))
-    options = ["--agent", "openai", "--selector", "best", "--attempts", "1", "--json"]
-    command = [*HILLCLIMB, "run", "theirs", "--config", "theirs/config.yaml", *options]
-    env = {"PATH": os.environ["PATH"], "HOME": str(Path.cwd()), "OUR_KEY": "dummy-key-456"}
-    with server:
-        printed = subprocess.check_output(command, env=env)
-        server.shutdown()
-
-    assert json.loads(printed)["best_score"] == 0.9
-    (request,) = server.requests
-    assert request.body["model"] == "first-model"
-    assert "Bearer dummy-key-456" in request.headers.values()
-    assert "Make X as large as you can." in request.text
-
-
 def test_a_resumed_run_scores_as_before_without_the_config_file():
     folder(STAGES)
     config = write_files(Path(), {"c.yaml": "evaluator: {cascade_thresholds: [1e99]}"}) / "c.yaml"
@@ -219,3 +181,10 @@ def test_an_evaluator_that_lacks_a_package_says_how_to_add_it():
     said = hillclimb("run", folder("import nowhere"), status=2).stderr
     assert "no module named nowhere" in said
     assert "pip install" in said
+
+
+def test_an_initial_program_that_fails_can_be_scored_as_openevolve_would():
+    folder("def evaluate(path): return {'combined_score': 0.25, 'error': 'too slow'}")
+    advice = hillclimb("run", "theirs", status=None).stderr
+    option = re.search(r"--set\s+(problem\S+)", advice)[1]
+    assert hillclimb_json("verify", "theirs", "--set", option)["score"] == 0.25

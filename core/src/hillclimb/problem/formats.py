@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -63,7 +62,8 @@ class ProblemFormat:
     ) -> Document | None:
         """A `--config` file and the flags as hillclimb's settings; None for another format's file.
 
-        `stored` has the settings of the run that is being resumed, and is empty for a new run.
+        Join them as `translated | flags`, which keeps track of what the flags gave. `stored` has
+        the settings of the run that is being resumed, and is empty for a new run.
         """
         return None
 
@@ -96,9 +96,9 @@ def settings_from(
     if config is None:
         return flags
     file = read_document(config, allow_repeats=True)
+    drop_dependent_settings(file.data, flags.data)
     for reader in installed_formats():
         if (settings := reader.settings(file, config, flags, stored or {})) is not None:
-            return replace(settings, flags=flags.flags)
-    file = read_document(config)
-    drop_dependent_settings(file.data, flags.data)
+            return settings
+    read_document(config)  # for its error: a file of ours may not repeat a key
     return file | flags

@@ -192,7 +192,7 @@ class _Translation:
         if self._stored and "agent" not in chosen.model_fields_set:
             named = [entry["agent"] for entry in before.values()] or [self._stored["agent"]]
         try:
-            models = Llm.of(self._file).ensemble()
+            models = Llm.of(self._file).ensemble(chosen.agent_params.get("model"))
         except ConfigError:
             if {"openai", "claude-code", "codex"}.isdisjoint(named):
                 return

@@ -54,7 +54,7 @@ class Model(_Request):
         )
         return _given(
             model=self.name,
-            base_url=self.api_base,
+            base_url=self.api_base or None,
             api_key_env=self.key_variable,
             temperature=self.temperature if samples else None,
             max_tokens=self.max_tokens,
@@ -82,8 +82,8 @@ class Llm(_Request):
     def of(cls, config: Document) -> "Llm":
         return validate(cls, config.data.get("llm"), config, at=("llm",))
 
-    def ensemble(self) -> list[Model]:
-        """The models that OpenEvolve would call."""
+    def ensemble(self, fallback: str | None = None) -> list[Model]:
+        """The models that OpenEvolve would call, or else the one that `fallback` names."""
         models = [model for model in self.models if model.name]
         for name, weight, default in (
             (self.primary_model, self.primary_model_weight, 1.0),
@@ -91,7 +91,7 @@ class Llm(_Request):
         ):
             if name:
                 models.append(Model(name=name, weight=default if weight is None else weight))
-        if (name := self.name or self.model) and not models:
+        if (name := self.name or self.model or fallback) and not models:
             models.append(Model(name=name))
         return [self._completed(model) for model in models if model.weight]
 
