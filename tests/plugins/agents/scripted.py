@@ -19,6 +19,7 @@ class Request:
     headers: dict
     body: dict
     time: float = field(default_factory=monotonic)
+    output_tokens: int = OUTPUT_TOKENS  # of the reply to a program
 
     @property
     def text(self):
@@ -179,7 +180,7 @@ def _messages(request, reply):
         stop = "end_turn" if reply.finish == "stop" else reply.finish
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "content": []}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-    end = {"delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}
+    end = {"delta": {"stop_reason": stop}, "usage": {"output_tokens": request.output_tokens}}
     return _stream(
         ("message_start", {"message": message | {"model": request.body["model"], "usage": usage}}),
         ("content_block_start", {"index": 0, "content_block": block}),
@@ -201,7 +202,7 @@ def _responses(request, reply):
         item = {"type": "function_call", "arguments": json.dumps(reply.arguments)}
     if isinstance(reply, Call):
         item |= {"name": reply.tool, "call_id": f"call_{serial}"}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": request.output_tokens}
     usage["total_tokens"] = sum(usage.values())
     return _stream(
         ("response.created", {"response": {"id": f"resp_{serial}"}}),

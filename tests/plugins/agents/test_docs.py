@@ -5,11 +5,10 @@ import shlex
 
 import pytest
 
-from plugins.agents.scripted import Call, Say
-from support import ROOT, fake_install, require
+from plugins.agents.scripted import KEY, Call, Say
+from support import doc_blocks, fake_install, require
 
-PAGE = (ROOT / "docs/agents.md").read_text()
-COMMANDS = [text.replace("\\\n", "") for text in re.findall(r"```sh\n(.*?)```", PAGE, re.S)]
+COMMANDS = [block.text.replace("\\\n", "") for block in doc_blocks("agents.md", "sh")]
 
 
 def script(request):
@@ -29,15 +28,28 @@ def test_each_start_works(user, server, command):
     words = shlex.split(command.replace("http://localhost:11434", server.url))
     if program := {"claude-code": "claude", "codex": "codex"}.get(words[4]):
         require(program)
-    user.env |= dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], "dummy-key-0123456789")
+    user.env |= dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], KEY)
     user.env |= {"ANTHROPIC_BASE_URL": server.url, "OPENAI_BASE_URL": f"{server.url}/v1"}
     server.script = script
     user.hillclimb(*words[1:], "--attempts=1", "--run-dir", user.run_dir)
     assert [attempt["status"] for attempt in user.attempts()] == ["passing"]
 
 
+def test_the_list_of_agents_works(user, server, tmp_path):
+    require("claude")
+    (block,) = doc_blocks("agents.md", "yaml")
+    (tmp_path / "climb.yaml").write_text(block.text)
+    user.env |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": server.url}
+    user.env["OPENAI_BASE_URL"] = f"{server.url}/v1"
+    server.script = script
+    user.hillclimb(
+        "run", user.problem, "--config=climb.yaml", "--attempts=1", "--run-dir", user.run_dir
+    )
+    assert user.attempts()[0]["agent"] in ("cheap", "strong")
+
+
 def test_the_example_agent_climbs(user, tmp_path):
-    (source,) = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+    ((_, _, source),) = doc_blocks("agents.md", "python")
     user.env |= fake_install(tmp_path / "site", "nudge", source, agents={"nudge": "Nudge"})
     user.agent = "nudge"
     user.run("--attempts=5", most=100)

@@ -3,17 +3,19 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import time
 from base64 import urlsafe_b64encode
+from pathlib import Path
 
 import pytest
 
-from plugins.agents.scripted import HANG, Call, Raw, Say, refuse
+from hillclimb.sdk import agent_readiness
+from plugins.agents.scripted import HANG, KEY, Call, Raw, Say, refuse
 from support import make_problem, require, wait_until, write_files
 
-KEY = "dummy-key-0123456789"
 DONE = Say("Done.")
 
 
@@ -263,7 +265,7 @@ def test_a_login_that_the_model_copies_and_damages_is_not_stored_or_broken(user,
     before = (user.home / program.login_file).read_bytes()
     command = f'cat {program.copy}; echo "print(7) # $(cat {program.copy})" > solution.py'
     server.script = doing(program, f"{command}; echo '{{}}' > {program.copy}; sleep 0.3")
-    user.run("--attempts=1", any_command=True)
+    assert "must not store" in user.run("--attempts=1", status=1, any_command=True).stderr
     assert "dummy-refresh-first" in server.requests[-1].tool_results[0]
     assert "dummy-refresh" not in user.stored()
     assert "dummy-access" not in user.stored()
@@ -340,7 +342,53 @@ def test_what_would_fail_every_attempt_stops_the_search_and_uses_none(user, serv
 @only(Claude)
 def test_a_user_who_is_not_logged_in_is_told_how_to(user, server, program):
     del user.env[program.key_name]
-    assert "claude auth login" in user.run(status=1).stderr
+    assert "claude setup-token" in user.run(status=1).stderr
+
+
+def test_an_agent_is_ready_once_it_has_its_program_and_an_account(user, program, monkeypatch):
+    def obstacle(**changes):
+        monkeypatch.setattr(os, "environ", user.env | changes)
+        return agent_readiness()[program.id]
+
+    assert obstacle() is None
+    assert "npm install -g" in obstacle(PATH="")
+    del user.env[program.key_name]
+    assert program.key_name in obstacle()
+    assert "Set OPENAI_API_KEY" in agent_readiness()["openai"]
+    log_in(user, program)
+    assert obstacle() is None
+
+
+def test_a_fault_is_sent_back_in_the_same_session_and_the_summary_stays(user, server, program):
+    marked = "# EVOLVE-BLOCK-START\nn = 0\n# EVOLVE-BLOCK-END\nprint(n)\n"
+    make_problem(user.problem, {"baseline.py": marked})
+    server.script = [
+        program.shell("sed -i 's/(n)/(n + 1)/' solution.py"),
+        Say("I looked at it closely.\nSUMMARY: Add some."),
+        program.shell("sed -i 's/ + 1//' solution.py && sed -i 's/0/5/' solution.py"),
+        Say("SUMMARY: Move it."),
+    ]
+    user.run("--attempts=1")
+    assert "reaches outside" in server.requests[2].text and "Add some" in server.requests[2].text
+    assert [(c["val_score"], c["summary"]) for c in user.attempts()] == [(5, "Add some.")]
+
+
+@only(Codex)
+def test_a_standalone_codex_finds_the_helpers_beside_it(user, server, program):
+    modules = Path(require("codex")).resolve().parents[3]
+    (manifest,) = modules.glob("@openai/**/codex-package.json")
+    package = user.home / "standalone"
+    shutil.copytree(manifest.parent, package, copy_function=link_or_copy)
+    server.script = doing(program, f"{WRITE_SEVEN}; rg 'Your job' TASK.md")
+    user.run("--attempts=1", program=str(package / "bin/codex"))
+    assert "Your job: draft" in server.requests[-1].tool_results[0]
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:  # on another file system
+        shutil.copy(source, target)
 
 
 def test_a_subscriptions_limit_stops_the_search(user, server, program):
@@ -350,7 +398,7 @@ def test_a_subscriptions_limit_stops_the_search(user, server, program):
         "anthropic_ratelimit_unified_representative_claim": "five_hour",
         "anthropic_ratelimit_unified_reset": int(time.time() + 9000),
     }
-    server.script = [refuse(429, "BudgetTotals", "usage_limit_reached", **limit)]
+    server.script = [refuse(429, "Limit", "usage_limit_reached", **limit)]
     assert "quota is spent" in user.run(status=1).stderr
     assert user.attempts() == []
 
@@ -419,21 +467,33 @@ def test_a_call_that_is_cut_short_by_a_signal_is_paid_for(user, server, program)
     with user.start(*user.run_arguments(price=1)) as process:
         try:
             wait_until(lambda: len(server.requests) == 2)
-            time.sleep(0.3)  # for the program to write down its tokens
         finally:
             process.send_signal(signal.SIGTERM)
             process.communicate()
     assert process.returncode == 130
-    assert user.show()["cost_usd"] == pytest.approx(0.0012)
+    assert 2 * 0.0012 < user.show()["cost_usd"] < 0.07  # the second reply may have been long
 
 
-@only(Claude)
-def test_a_call_that_never_ends_is_stopped_at_the_budget(user, server, program):
-    server.script = [program.shell(WRITE_SEVEN)]
-    user.run("--cost=0.02", model="claude-sonnet-4-5")
-    summary = user.show()
-    assert (summary["stop_reason"], summary["best_score"]) == ("cost", 7)
-    assert summary["cost_usd"] == pytest.approx(4 * 0.006)
+@pytest.mark.parametrize(
+    ("program", "is_capped"),
+    [(Claude(), True), (Claude(), False), (Codex(), False)],
+    indirect=["program"],
+    ids=["claude-code", "claude-code at the user's price", "codex"],
+)
+def test_a_session_that_never_ends_goes_on_past_its_allowance_and_stops_at_the_budget(
+    user, server, program, is_capped
+):
+    def script(request):
+        request.output_tokens = 20_000
+        return program.shell(f"{WRITE_SEVEN}; sleep 0.2")
+
+    server.script = script
+    reply, price = 0.303, {"input": 3, "output": 15}
+    user.run("--cost=2.5", **({"model": "claude-sonnet-4-5"} if is_capped else {"price": price}))
+    summary, bill = user.show(), reply * len(server.requests)
+    assert (summary["stop_reason"], summary["attempts"], summary["best_score"]) == ("cost", 1, 7)
+    assert 1.5 < bill <= summary["cost_usd"] + 1e-9
+    assert bill < 2.5 + 1
 
 
 def stand_in(user, *events, command="exit 1"):

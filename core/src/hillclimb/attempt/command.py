@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +11,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from hillclimb.attempt.agent import Agent
 from hillclimb.attempt.attempt import Attempt
 from hillclimb.attempt.verifier import exit_sentence
-from hillclimb.errors import AgentUnavailable, CallFailed, ConfigError
+from hillclimb.errors import AgentUnavailable, BudgetSpent, CallFailed, ConfigError
 from hillclimb.history.events import Usage
 from hillclimb.problem.folder import Problem
+from hillclimb.problem.solution import SolutionError
 from hillclimb.problem.spec import Words
 from hillclimb.redaction import SECRET_NAME, Redactor, could_be_secret
 from hillclimb.sandbox import ProcessResult
@@ -27,6 +28,7 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(r"(?m)^[ \t]*SUMMARY:(.*)")
+_CORRECT = "# Correct your change\n\nYou have already made your change, and the files hold it."
 
 
 class Command(Agent):
@@ -66,10 +68,17 @@ class Command(Agent):
             )
 
     def write(self, attempt: Attempt) -> None:
-        with attempt.paid_call(self.params.cost_usd) if self.paid else nullcontext():
-            self._call(attempt)
+        self._call(attempt, str(attempt.prompt))
+        if (finding := attempt.precheck()) and not _is_unchanged(attempt):
+            attempt.log(f"[sent back]\n{finding}")
+            with suppress(CallFailed, AgentUnavailable, BudgetSpent):  # the first change stands
+                self._call(attempt, f"{attempt.prompt}\n{_CORRECT}\n\n{finding}\n")
 
-    def _call(self, attempt: Attempt) -> None:
+    def _call(self, attempt: Attempt, prompt: str) -> None:
+        with attempt.paid_call(self.params.cost_usd) if self.paid else nullcontext():
+            self._run(attempt, prompt)
+
+    def _run(self, attempt: Attempt, prompt: str) -> None:
         env = {
             **os.environ,
             "HILLCLIMB_OPERATOR": attempt.brief.operator,
@@ -80,17 +89,16 @@ class Command(Agent):
         finished = attempt.run(
             ["sh", "-c", self.params.command],
             env,
-            stdin=str(attempt.prompt),
+            stdin=prompt,
             readable=[Path("/"), *self._own_files(), *_expanded(self.params.readable)],
             writable=_expanded(self.params.writable),
             hidden=[Path.home()],
         )
         attempt.log(finished.stdout + finished.stderr)
-        attempt.summary = "".join(
-            _SUMMARY.findall(f"{finished.stderr}\n{finished.stdout}")[-1:]
-        ).strip()
+        summaries = _SUMMARY.findall(f"{finished.stderr}\n{finished.stdout}")
+        attempt.summary = attempt.summary or "".join(summaries[-1:]).strip()
         failed = finished.exit_code or finished.exceeded
-        has_nothing = failed and attempt.solution() in ({}, attempt.brief.files)
+        has_nothing = failed and _is_unchanged(attempt)
         sentence = exit_sentence("The agent's command", finished) if has_nothing else ""
         if has_nothing and (cure := self._cure(attempt.folder, finished, sentence)):
             attempt.spend(Usage())  # it never reached a model
@@ -135,6 +143,12 @@ class Command(Agent):
             *(file if file.parent == home else file.parent for file in files),
             *(path for pattern in patterns for path in home.glob(pattern)),
         ]
+
+
+def _is_unchanged(attempt: Attempt) -> bool:
+    with suppress(SolutionError):
+        return attempt.solution() in ({}, attempt.brief.files)
+    return False
 
 
 def _word(value: object) -> object:

@@ -171,7 +171,8 @@ class Chat(ModelAgent):
         try:
             reply = self.retrier.call(attempt, lambda: self._endpoint.ask(attempt, messages))
         except PromptTooLong as error:
-            if self.retrier.answered:
+            brief = attempt.brief
+            if self.retrier.answered or brief.tried or brief.ancestors or brief.inspirations:
                 raise  # other prompts are shorter
             raise AgentUnavailable(
                 f"{error}\nGive the server a larger context, lower agent_params.code_size or "

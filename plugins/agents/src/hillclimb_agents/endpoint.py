@@ -66,7 +66,7 @@ class Endpoint:
         attempt.log(f"[model]\n{completion.text or completion.refusal}")
         self._check_prompt_was_read(prompt, completion)
         if limit in (None, most):  # otherwise it is the budget that ended the reply
-            self._check_has_answer(completion, limit)
+            self._check_has_answer(completion, request.limit)
         return completion
 
     def _max_cost(self, prompt: str, output: int) -> float | None:

@@ -18,7 +18,7 @@ _UNSUPPORTED = re.compile(
     re.I,
 )
 _RESPONSES_ONLY = re.compile(r"v1/responses|responses API|not a chat model|chatCompletion op", re.I)
-_ABOUT_LENGTH = re.compile(r"token|context|too large", re.I)
+_ABOUT_LENGTH = re.compile(r"tokens|context|too large", re.I)
 # Reasoning models accept only the default value of these. Another's bad value is a user's slip.
 _ANY_VALUE_MAY_GO = ("temperature", "top_p", "stream")
 
@@ -40,6 +40,10 @@ class Request:
         return "/responses" if self.is_responses else "/chat/completions"
 
     @property
+    def limit(self) -> int | None:
+        return next((self.fields[name] for name in LIMIT_NAMES if name in self.fields), None)
+
+    @property
     def body(self) -> dict[str, Any]:
         name = "input" if self.is_responses else "messages"
         return {"model": self.model, name: self.messages} | self.fields
@@ -56,7 +60,7 @@ class RequestBuilder:
         self._options = {k: v for k, v in _without_none(options).items() if k not in LIMIT_NAMES}
         self._is_responses = False
         self._dropped: set[str] = set()
-        self._refused_limit = inf
+        self._refused_limit: float = inf
         self._lock = Lock()
         # OpenAI's newer models know only the new name, and many other servers only the old.
         is_openai = (urlsplit(url).hostname or "").endswith(("openai.com", "azure.com"))
@@ -96,10 +100,10 @@ class RequestBuilder:
                     change = f"sent as {other}" if other else "left out"
                     log.warning("The server does not support %s, so it is %s.", name, change)
                 return True
-            limit = next((request.fields[n] for n in LIMIT_NAMES if n in request.fields), None)
-            if limit and not self.users_limit and _ABOUT_LENGTH.search(error.message):
-                self._refused_limit = min(limit, self._refused_limit)  # its own limit is lower
-                return True
+            if not self.users_limit and _ABOUT_LENGTH.search(error.message):
+                # The server's own limit is lower than ours, unless it objects without ours too.
+                self._refused_limit = request.limit or inf
+                return bool(request.limit)
             if request.is_responses:
                 return False
             if error.status == 404 or _RESPONSES_ONLY.search(error.message):

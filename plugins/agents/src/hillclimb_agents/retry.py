@@ -10,6 +10,7 @@ from hillclimb.sdk import AgentUnavailable, Attempt, CallFailed, Cancelled
 from hillclimb_agents.errors import BadRequest, CallTimeout, TransientError
 
 LONGEST_PAUSE = 60  # seconds, unless the server asks for more
+MAX_TIMEOUTS = 3  # of one call; each is paid for
 
 Result = TypeVar("Result")
 
@@ -22,9 +23,11 @@ class Retrier:
     def __init__(self, seconds: float) -> None:
         self.answered = False
         self._seconds = seconds
+        self._gave_up = False
 
     def call(self, attempt: Attempt, function: Callable[[], Result]) -> Result:
-        tries, began, timed_out = 0, 0.0, False
+        tries, began = 0, 0.0
+        timeouts: list[float] = []
         while True:
             progress = attempt.usage.output_tokens
             try:
@@ -34,9 +37,10 @@ class Retrier:
                     raise CallFailed(str(error).rpartition("\n")[0]) from None
                 raise
             except CallTimeout as error:
-                if timed_out:
-                    raise self._second_timeout(error) from None
-                timed_out, tries = True, 0
+                timeouts.append(monotonic())
+                if timeouts[-1] - timeouts[0] > self._seconds or len(timeouts) == MAX_TIMEOUTS:
+                    raise self._give_up(error) from None
+                tries = 0
                 _announce(attempt, f"{error} Trying again.")
             except TransientError as error:
                 if attempt.usage.output_tokens > progress and monotonic() > began + LONGEST_PAUSE:
@@ -47,12 +51,13 @@ class Retrier:
                 self.answered = True
                 return result
 
-    def _second_timeout(self, error: CallTimeout) -> Exception:
-        """Each is paid for, so there is no third. Another prompt may well be answered in time."""
-        if self.answered:
+    def _give_up(self, error: CallTimeout) -> Exception:
+        """Another prompt may well be answered in time."""
+        is_first, self._gave_up = not self._gave_up, True
+        if self.answered or is_first:
             return CallFailed(str(error))
         return AgentUnavailable(
-            f"{error} That was the second time, and no call has been answered.\n"
+            f"{error} No call has been answered.\n"
             "Check the server or raise agent_params.timeout, and resume."
         )
 

@@ -82,6 +82,8 @@ class Transport:
             size = 0
             async for text in answer.aiter_text():
                 response.parts.append(text)
+                if "data: [DONE]" in text.splitlines():  # the connection may stay open
+                    break
                 if (size := size + len(text)) > MAX_RESPONSE_SIZE:
                     raise httpx2.ReadError("its reply has no end")
 
