@@ -19,6 +19,7 @@ class Index:
         self.drafts: list[int] = []
         self.pending: dict[int, None] = {}
         self.finished: list[int] = []
+        self.by_agent: dict[str, list[int]] = {}  # the same, of each agent
         self.scored: list[int] = []
         self.records = records  # the run's too; the last of them is the best
         self.attempts_since_record = 0
@@ -54,6 +55,8 @@ class Index:
         position, parent = candidate.position, self._parent(candidate)
         del self.pending[position]
         self.finished.append(position)
+        if candidate.agent:
+            self.by_agent.setdefault(candidate.agent, []).append(position)
         self.attempts_since_record += candidate.operator != "baseline"
         if candidate.is_scored:
             self._score(candidate)

@@ -82,6 +82,14 @@ class Journal:
         """In order of finishing. It only grows at its end, which `sync` relies on."""
         return self._at(self._run.index.finished)
 
+    def agents(self) -> Sequence[str]:
+        """The names of the agents that have finished an attempt."""
+        return tuple(self._run.index.by_agent)
+
+    def finished_by(self, agent: str) -> Sequence[Candidate]:
+        """One agent's finished attempts, in order of finishing."""
+        return self._at(self._run.index.by_agent.get(agent, ()))
+
     def drafts(self) -> Sequence[Candidate]:
         return self._at(self._run.index.drafts)
 

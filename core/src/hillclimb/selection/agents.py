@@ -1,16 +1,90 @@
 """Which of several agents takes a step, when neither a plugin nor the selector says."""
 
+from collections import Counter
+from collections.abc import Mapping
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
 from hillclimb.history.events import Step
+from hillclimb.history.run import Run
 from hillclimb.selection.state import SearchState
-from hillclimb.settings.config import Config
+
+RECENT = 60  # of an agent's attempts, which are all that its gain is estimated from
+MEMORY = 4.0  # calls of the costliest agent, over which an old result loses most of its weight
+EXPLORATION = 0.4  # of the budget spent so far, for an agent that has hardly been tried
+FREE_PATIENCE = 8  # attempts in which a free agent may fail to improve on one best
+FREE_PER_PAID = 5  # attempts; but only one where attempts are the budget
 
 
-def choose_agent(step: Step, state: SearchState, config: Config) -> str:
-    """By the agents' weights, which are equal unless they are given."""
-    if len(state.agents) == 1:
-        return state.agents[0]
-    weights = [
-        1.0 if entry.weight is None else entry.weight for entry in config.agent_entries().values()
-    ]
-    chances = [weight / sum(weights) for weight in weights]
-    return state.agents[state.rng.choice(len(chances), p=chances)]
+class AgentTraits(NamedTuple):
+    paid: bool
+    only_tunes: bool
+    weight: float | None
+
+
+def choose_agent(step: Step, state: SearchState, run: Run, agents: Mapping[str, AgentTraits]) -> str:
+    """By their weights if they have any. Otherwise free agents get their turns, and each other
+    step goes to the agent that has lately gained the most for its cost.
+    """
+    if weights := [agent.weight for agent in agents.values() if agent.weight]:
+        chances = [weight / sum(weights) for weight in weights]
+        return list(agents)[state.rng.choice(len(chances), p=chances)]
+    writers = [name for name, agent in agents.items() if not agent.only_tunes] or list(agents)
+    main = [name for name in writers if agents[name].paid] or writers
+    in_flight = Counter(other.agent for other in state.inflight)
+    attempts = {name: len(run.journal.finished_by(name)) + in_flight[name] for name in agents}
+    free = [name for name in agents if name not in main]
+    per_paid = 1 if run.limit.attempts else FREE_PER_PAID
+    has_turn = sum(map(attempts.__getitem__, free)) < per_paid * sum(map(attempts.__getitem__, main))
+    eager = [name for name in free if _since_record(run, name) + in_flight[name] < FREE_PATIENCE]
+    if step.operator == "improve" and has_turn and eager:
+        return min(eager, key=attempts.__getitem__)
+    return _best_buy(run, {name: attempts[name] for name in main})
+
+
+def _since_record(run: Run, agent: str) -> int:
+    best = run.best.position if run.best else -1
+    latest = reversed(run.journal.finished_by(agent)[-FREE_PATIENCE:])
+    return len(list(takewhile(lambda candidate: candidate.position > best, latest)))
+
+
+def _best_buy(run: Run, attempts: dict[str, int]) -> str:
+    """An agent that is behind still gets a share of the budget, which shrinks as it is tried."""
+    if len(attempts) == 1 or not all(attempts.values()):
+        return min(attempts, key=attempts.__getitem__)
+    price = _prices(run, list(attempts))
+    # An attempt uses up the budget of dollars by its price, and any other by its number.
+    unit = price if run.limit.cost_usd else dict.fromkeys(price, 1.0)
+    spent = {name: count * unit[name] for name, count in attempts.items()}
+    for name, count in attempts.items():
+        share = EXPLORATION / (len(attempts) - 1) / (1 + count / 3)
+        if spent[name] + unit[name] / 2 < share * sum(spent.values()):
+            return name
+
+    records = run.journal.records()[-RECENT * len(attempts) :]
+    gains = {new.position: (new.fitness or 0) - (old.fitness or 0) for old, new in pairwise(records)}
+
+    def gain_per_dollar(name: str) -> float:
+        keep = 1 - (price[name] / max(price.values())) ** 0.5 / MEMORY
+        gain = weight = 0.0
+        for candidate in run.journal.finished_by(name)[-RECENT:]:
+            gain = keep * gain + max(0.0, gains.get(candidate.position, 0.0))
+            weight = keep * weight + 1
+        return gain / weight / price[name] if gain else 0.0
+
+    return max(attempts, key=lambda name: (gain_per_dollar(name), -attempts[name] * price[name]))
+
+
+def _prices(run: Run, agents: list[str]) -> dict[str, float]:
+    """The mean cost of an attempt. One that is not known counts as the highest."""
+    known = {}
+    for name in agents:
+        usages = (candidate.usage for candidate in run.journal.finished_by(name)[-RECENT:])
+        if costs := [usage.cost_usd for usage in usages if usage.cost_usd is not None]:
+            known[name] = sum(costs) / len(costs)
+    highest = max(known.values(), default=0.0) or 1.0
+    # Even a cheap attempt takes time, and perhaps one of a limited number.
+    lowest = highest / (100 if run.limit.cost_usd else 10)
+    if run.limit.cost_usd and run.limit.attempts:
+        lowest = max(lowest, run.limit.cost_usd / run.limit.attempts)
+    return {name: max(lowest, known.get(name, highest)) for name in agents}

@@ -1,0 +1,56 @@
+"""What an attempt changed, in a few whole lines. The work follows the edit, not the solution."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+from os.path import commonprefix
+
+from hillclimb.history.files import Files, changed_paths
+
+MOST_FILES = 10
+MOST_LINES = 300  # of each file that are compared, since difflib is quadratic
+LINE_SIZE = 200
+_CHUNK = 4096
+
+
+def gist(before: Files, after: Files) -> str:
+    """For an attempt whose agent gave no summary."""
+    paths = changed_paths(before, after)
+    if not paths:
+        return "Changed nothing."
+    lines = [line for path in paths[:MOST_FILES] for line in _changed_lines(before, after, path)]
+    added, removed = ([text[1:].strip() for text in lines if text[0] == sign] for sign in "+-")
+    where = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    shown = " | ".join(islice(filter(None, added or removed), 20))
+    return f"{where} (+{len(added)} -{len(removed)}): {'' if added else 'removed '}{shown}"
+
+
+def short_diff(before: Files, after: Files, size: int) -> str:
+    """The added and removed lines, up to about `size` characters."""
+    lines = []
+    for path in changed_paths(before, after)[:MOST_FILES]:
+        lines += [f"@@ {path}"] * (len(after) > 1) + [*_changed_lines(before, after, path)]
+    for count, line in enumerate(lines):
+        if (size := size - len(line) - 1) < 0:
+            return "\n".join([*lines[:count], f"[and {len(lines) - count} more lines]"])
+    return "\n".join(lines)
+
+
+def _changed_lines(before: Files, after: Files, path: str) -> Iterator[str]:
+    old, new = before.get(path, ""), after.get(path, "")
+    if "\0" in old or "\0" in new:
+        return
+    start = old.rfind("\n", 0, _common_length(old, new)) + 1
+    old, new = old[start:], new[start:]
+    same_end = old[len(old) - _common_length(old[::-1], new[::-1]) :].partition("\n")[2]
+    parts = (text.removesuffix(same_end).split("\n", MOST_LINES)[:MOST_LINES] for text in (old, new))
+    for line in islice(unified_diff(next(parts), next(parts), n=0, lineterm=""), 2, None):
+        if not line.startswith("@@") and (line := line.rstrip())[1:]:
+            yield line if len(line) <= LINE_SIZE else line[:LINE_SIZE] + " [a long line]"
+
+
+def _common_length(first: str, second: str) -> int:
+    start = 0
+    while (chunk := first[start : start + _CHUNK]) and second.startswith(chunk, start):
+        start += len(chunk)
+    return start + len(commonprefix([chunk, second[start : start + _CHUNK]]))
