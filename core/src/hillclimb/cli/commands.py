@@ -20,6 +20,7 @@ BUILT_IN = {
     "rescore": ("searching", "Score a run's candidates again, as a new run."),
     "ask": ("steering", "Take a run's next step, as an agent outside."),
     "tell": ("steering", "Have a step from `ask` verified."),
+    "skill": ("steering", "Print the skill file for a coding agent."),
     "show": ("reading", "Show a run, or one candidate and why it was made."),
     "export": ("reading", "Print one line for each candidate."),
     "best": ("reading", "Copy the best solution out of a run."),

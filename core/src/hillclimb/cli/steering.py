@@ -96,6 +96,12 @@ def tell(run: Path, candidate: str, summary: str, abandon: bool, as_json: bool) 
     _say_result(client, client.tell(candidate, summary, abandon=abandon), as_json)
 
 
+@click.command()
+def skill() -> None:
+    """Print the SKILL.md that teaches a coding agent to use `ask` and `tell`."""
+    click.echo(Path(__file__).with_name("SKILL.md").read_text("utf-8"), nl=False)
+
+
 def _say_result(client: RunClient, result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(result)

@@ -1,0 +1,1 @@
+"""Guess the square root of 2."""

@@ -1,0 +1,3 @@
+metric: error
+higher_is_better: false
+baseline: baseline.py
