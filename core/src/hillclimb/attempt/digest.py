@@ -45,9 +45,9 @@ def _recent(run: Run) -> list[Candidate]:
 
 def _idea(run: Run, candidate: Candidate) -> str:
     start = run.get(candidate.parent_id) if candidate.parent_id else run.baseline
-    before = f"{start.val_score:.8g} -> " if start and start.is_scored else ""
+    before = f"{start.val_score:.10g} -> " if start and start.is_scored else ""
     origin = f" from {start.candidate_id}" if start else ""
-    scores = f"{before}{candidate.val_score:.8g}"
+    scores = f"{before}{candidate.val_score:.10g}"
     return f"{candidate.candidate_id}{origin} ({scores}): {candidate.summary or candidate.operator}"
 
 

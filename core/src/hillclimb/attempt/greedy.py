@@ -1,24 +1,28 @@
 """The operator policy `greedy`: a prompt for each of the four operators."""
 
-from difflib import unified_diff
 from itertools import islice
 
+from pydantic import Field
+
 from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.changes import short_diff
 from hillclimb.attempt.listing import Listing, by_importance, differing, fenced, names
 from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.files import Files, as_text
+from hillclimb.history.files import Files
 from hillclimb.problem.blocks import has_blocks
 from hillclimb.problem.folder import Problem
+from hillclimb.settings.model import Settings
 
-# In characters. With these, a prompt stays under 110,000 however long the history and the logs.
-TASK_SIZE = 12_000  # the description, and the contract
+# In characters. With these, a prompt does not grow with the history or the logs.
+TASK_SIZE = 200_000  # the description, and the contract
 CODE_SIZE = 30_000  # files that do not fit are named: they are in the folder
 INSPIRATIONS_SIZE = 20_000  # all of them together
 MOST_INSPIRATIONS = 8
 FEEDBACK_SIZE = 4_000
 CONTEXT_SIZE = 4_000
-DIFF_SIZE = 800
+DIFF_SIZE = 600
+PACKAGES_SIZE = 3_000
 
 JOBS = {
     "draft": "Write a new solution. Choose an approach that can score well and that differs from "
@@ -32,31 +36,53 @@ JOBS = {
     "part of each, or use each where it does best. The result must stand alone, so copy what "
     "you need and import none of the others.",
 }
+AFTER_A_STALL = (
+    "The search has stalled: your last {} attempts set no new best, so another small change is "
+    "unlikely to. Try a different idea: change the algorithm, the representation or the structure "
+    "of this solution, in a way that none of the attempts below has. Keep it correct."
+)
 
 
 class Greedy(OperatorPolicy):
-    """Repair a failing parent, improve a scored one, and say what has been tried from it."""
+    """Repair a failing parent, improve a scored one, and say what the search has tried."""
+
+    class Params(Settings):
+        digest: bool = True
+        """Whether a prompt says what gained, what did not and what failed in the whole search."""
+        stall: int = Field(5, gt=0)
+        """An agent's attempts with no new best, after which it is asked for a different idea."""
 
     def prompt(self, problem: Problem, brief: Brief) -> Prompt:
+        job = JOBS[brief.operator]
+        if brief.operator == "draft":
+            job = problem.spec.draft or job
+        elif brief.operator == "improve" and brief.fruitless >= self.params.stall:
+            job = AFTER_A_STALL.format(brief.fruitless)
         sections = {
-            f"Your job: {brief.operator}": JOBS[brief.operator],
+            f"Your job: {brief.operator}": job,
             "Where to start": _start(problem, brief),
-            "Already tried": _tried(brief),
+            "Already tried from there": _tried(brief),
+            "The search so far": brief.digest if self.params.digest else "",
             "Inspirations": _inspirations(problem, brief),
             "From the selector": _clip(brief.prompt_context, CONTEXT_SIZE),
         }
-        return Prompt(_joined(_task(problem)), _joined(sections))
+        return Prompt(_joined(_task(problem, brief)), _joined(sections))
 
 
-def _task(problem: Problem) -> dict[str, str]:
+def _task(problem: Problem, brief: Brief) -> dict[str, str]:
+    """The same in every prompt of a search, so that a provider can cache it."""
     spec = problem.spec
     kind = "folder" if problem.solution_is_folder else "file"
     rules = [
-        f"The solution is the {kind} `{problem.solution}`. Nothing else that you write is kept.",
         f"A verifier scores it by {spec.metric}: {'higher' if spec.higher_is_better else 'lower'} "
         "is better. Earn the score by solving the task, not by exploiting the verifier.",
-        "It runs in a folder with the read-only links `problem` and `data`.",
     ]
+    if not problem.project:
+        rules = [
+            f"The solution is the {kind} `{problem.solution}`. Nothing else that you write is kept.",
+            *rules,
+            "It runs in a folder with the read-only links `problem` and `data`.",
+        ]
     if spec.time_limit_s:
         rules.append(f"It must finish within {spec.time_limit_s:g} seconds.")
     if not spec.allow_internet_during_solution:
@@ -68,15 +94,16 @@ def _task(problem: Problem) -> dict[str, str]:
             "Change only the lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END. Keep those "
             "markers and all other lines exactly as they are."
         )
-    references = [f"{label}: {score:.6g}" for label, score in spec.chart_baselines.items()]
+    references = [f"{label}: {score:.10g}" for label, score in spec.chart_baselines.items()]
     if problem.baseline_score is not None:
-        references.insert(0, f"baseline: {problem.baseline_score:.6g}")
+        references.insert(0, f"baseline: {problem.baseline_score:.10g}")
     if references:
         rules.append(_clip(f"Scores for reference: {'; '.join(references)}.", 1000))
     return {
         "Task": _clip(problem.description, TASK_SIZE) or f"Improve the {spec.metric}.",
         "What the solution must provide": _clip(problem.contract, TASK_SIZE),
         "Rules": "\n".join(f"- {rule}" for rule in rules),
+        "Installed packages": names(brief.packages, PACKAGES_SIZE),
     }
 
 
@@ -85,11 +112,16 @@ def _start(problem: Problem, brief: Brief) -> str:
     if start is None:
         return f"There is no code yet. Write `{problem.solution}` from nothing."
     role = "the parent" if brief.parent else "the baseline"
-    parts = [f"`{problem.solution}` holds {role}, {start.candidate_id}, which {_result(start)}"]
+    place = "Your folder" if problem.project else f"`{problem.solution}`"
+    parts = [f"{place} holds {role}, {start.candidate_id}, which {_result(start)}"]
+    if start.summary:
+        parts[0] += f"\nIts last change: {start.summary}"
+    if start.run_seconds is not None and brief.allowed_seconds:
+        parts[0] += f"\nIt used {start.run_seconds:.2f} of its {brief.allowed_seconds:g} seconds."
     if brief.best and brief.best.candidate_id != start.candidate_id:
-        parts[0] += f"\nThe best score so far is {brief.best.val_score:.6g}."
+        parts[0] += f"\nThe best score so far is {brief.best.val_score:.10g}."
     listing = Listing(CODE_SIZE)
-    mentions = f"{start.error} {start.feedback} {problem.description} {problem.contract}"
+    mentions = f"{start.feedback} {start.error} {problem.description} {problem.contract}"
     for path in by_importance(start.files, mentions):
         listing.add(f"`{path}`:", path, start.files[path])
     parts += _listed(listing, 1500)
@@ -138,21 +170,14 @@ def _result(candidate: Candidate) -> str:
         verb = "failed" if candidate.status == "failing" else "was abandoned"
         return f"{verb}: {_clip(candidate.error or '', 600)}"
     metrics = f" ({_figures(dict(islice(candidate.metrics.items(), 12)))})"
-    return f"scored {candidate.val_score:.8g}{metrics if candidate.metrics else ''}."
+    return f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}."
 
 
 def _change(before: Files, child: Candidate) -> str:
     if child.status == "abandoned":
         return ""
-    old, new = (as_text(files).splitlines() for files in (before, child.files))
-    # Only what lies between the common start and end is compared: difflib is quadratic.
-    while old and new and old[-1] == new[-1]:
-        del old[-1], new[-1]
-    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
-    same = min(len(old), len(new)) if same is None else same
-    diff = unified_diff(old[same : same + 300], new[same : same + 300], n=0, lineterm="")
-    changed = "\n".join(line for line in islice(diff, 2, None) if not line.startswith("@@"))
-    return "\n" + fenced(_clip(changed, DIFF_SIZE), "diff")
+    idea = f"\nIts idea: {child.summary}" if child.summary else ""
+    return f"{idea}\n{fenced(short_diff(before, child.files, DIFF_SIZE), 'diff')}"
 
 
 def _figures(values: dict[str, float]) -> str:

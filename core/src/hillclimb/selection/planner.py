@@ -1,5 +1,8 @@
 """The one place where a step is decided."""
 
+from functools import cached_property
+from typing import Any
+
 from msgspec.structs import replace
 
 from hillclimb import registry
@@ -8,7 +11,7 @@ from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Step
 from hillclimb.history.store import Store
 from hillclimb.selection import answers
-from hillclimb.selection.agents import choose_agent
+from hillclimb.selection.agents import AgentTraits, choose_agent
 from hillclimb.selection.features import Features
 from hillclimb.selection.panels import Panel
 from hillclimb.selection.plugins import Plugins, call
@@ -17,6 +20,7 @@ from hillclimb.selection.schedule import ScheduledStep
 from hillclimb.selection.selection import Selection
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import Config
+from hillclimb.settings.model import Configurable
 
 CLASS_PREFIX = "class "  # marks a selector that was given as a class, not by its id
 
@@ -52,7 +56,7 @@ class StepPlanner:
         step = self._scheduled(candidate_id, state) or self._selected(candidate_id, state)
         agent = hook.hillclimb_choose_agent(step=step, state=state) or step.agent
         if self.agents:
-            step = replace(step, agent=agent or choose_agent(step, state, self.config))
+            step = replace(step, agent=agent or self._default_agent(step, state))
         elif agent:
             step = replace(step, agent=agent)
         sections: dict[str, str] = {}
@@ -88,7 +92,7 @@ class StepPlanner:
             return self._step(candidate_id, draft, state)
         parent = state.journal.get(selection.target_id)
         reason = selection.reason or (
-            f"{self._author} chose {parent.candidate_id}, which scores {parent.val_score:.6g}."
+            f"{self._author} chose {parent.candidate_id}, which scores {parent.val_score:.10g}."
         )
         chosen = ScheduledStep("improve", reason, parent.candidate_id, selection.inspiration_ids)
         step = self._step(candidate_id, chosen, state)
@@ -108,6 +112,19 @@ class StepPlanner:
         note = call(self._id, self._selector.creation_meta, state) if operator == "draft" else {}
         meta = answers.note(self._id, note)
         return Step(candidate_id, operator, reason, parent_id, others, meta=meta)
+
+    def _default_agent(self, step: Step, state: SearchState) -> str:
+        if len(self.agents) == 1:
+            return self.agents[0]
+        return choose_agent(step, state, self._store.run, self._agent_traits)
+
+    @cached_property
+    def _agent_traits(self) -> dict[str, AgentTraits]:
+        traits = {}
+        for name, entry in self.config.agent_entries().items():
+            agent: Any = self.config.create_agent(name, Configurable)
+            traits[name] = AgentTraits(agent.paid, agent.only_tunes, entry.weight)
+        return traits
 
     def _sync(self, *, check_features: bool = True) -> None:
         if self._revision != self._store.run.revision:  # what they have learned no longer holds

@@ -233,6 +233,11 @@ class Config(Settings):
             origin = self._source.origin(tuple(key.split(".")))
             raise ConfigError(f"{origin or key}: {error}") from None
 
+    def create_agent(self, name: str, base: type[Plugin]) -> Plugin:
+        entry, at = self.agent_entries()[name], f"agents.{name}." if self.agents else ""
+        kind = self.load("agent", entry.agent or name, base, f"{at}agent")
+        return self.create(kind, entry.agent or name, entry.agent_params, f"{at}agent_params")
+
     def create(self, plugin: type[Plugin], plugin_id: str, data: Any, key: str) -> Plugin:
         """An instance with the settings `data`, which stand under `key`."""
         at = tuple(key.split("."))
