@@ -30,6 +30,11 @@ class Agent(Configurable):
         """Whether attempts cost money. If so, the default budget is smaller."""
         return False
 
+    @property
+    def only_tunes(self) -> bool:
+        """Whether it can only adjust a working program. Other agents then draft and repair."""
+        return False
+
     def check(self, problem: Problem, budget: Budget) -> None:
         """Raises ConfigError if this search cannot work. Called before anything is spent."""
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from hillclimb.attempt.brief import Brief
 from hillclimb.attempt.listing import Listing, by_importance, differing, is_shown
 from hillclimb.attempt.operator import Prompt
+from hillclimb.attempt.precheck import first_fault
 from hillclimb.attempt.verifier import Verifier
 from hillclimb.attempt.workspace import Workspace
 from hillclimb.history.events import NO_USAGE, Usage
@@ -152,9 +153,11 @@ class Attempt:
     def precheck(self) -> str | None:
         """What is wrong with the solution that can be seen without the verifier, if anything."""
         try:
-            return edit_outside_blocks(self.problem.baseline_files, self.solution())
+            files = self.solution()
         except SolutionError as error:
             return str(error)
+        violation = edit_outside_blocks(self.problem.baseline_files, files)
+        return violation or first_fault(self._workspace, self.brief.files, files)
 
     def try_solution(self) -> Measurement:
         """Scores the solution as it is now, in the verifier's sandbox. Nothing is recorded."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from hillclimb.attempt import noise
@@ -26,6 +26,7 @@ from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import NO_USAGE, Assessed
 from hillclimb.history.files import Files, wellformed
 from hillclimb.problem.folder import Problem
+from hillclimb.problem.packages import installed_packages
 from hillclimb.problem.result import Measurement
 from hillclimb.problem.solution import SolutionError
 from hillclimb.settings.config import Config
@@ -45,7 +46,12 @@ class WorkerContext:
         self.problem = problem = problem.overridden(config.problem)
         self.hidden = tuple(hidden)
         self.config = config
-        self.agents = {name: _agent(config, name) for name in config.agent_entries()}
+        self.agents = {name: config.create_agent(name, Agent) for name in config.agent_entries()}
+        if len(self.agents) > 1 and any(agent.outside for agent in self.agents.values()):
+            raise ConfigError(
+                "An outside agent takes its steps when it likes, so it is not listed in `agents`. "
+                "Remove it: `hillclimb ask` works beside any search."
+            )
         policy_id = config.climber.operator_policy
         policy = config.load("operator", policy_id, OperatorPolicy, "climber.operator_policy")
         params = config.climber.operator_params
@@ -65,9 +71,19 @@ class WorkerContext:
 
     def prompt(self, brief: Brief) -> Prompt:
         """The operator policy's, followed by the sections of plugins and of the user."""
+        allowed = self.problem.spec.time_limit_s or self.config.limits.verifier_time
+        brief = replace(brief, allowed_seconds=allowed, packages=self._packages)
         prompt = self.operator_policy.prompt(self.problem, brief)
         sections = (f"# {title}\n\n{text}" for title, text in brief.sections.items())
         return replace(prompt, variable="\n\n".join([prompt.variable, *sections]))
+
+    @cached_property
+    def _packages(self) -> tuple[str, ...]:
+        """Only for a solution in Python."""
+        if not any(path.endswith(".py") for path in (self.problem.solution, *self.problem.baseline_files)):
+            return ()
+        versions = installed_packages(self.workspace.interpreter).versions
+        return tuple(f"{name} {versions[name]}" for name in sorted(versions, key=str.lower))
 
     def starting_files(self, brief: Brief) -> Files:
         """What an agent finds in its folder: the files to start from, and the inspirations."""
@@ -80,17 +96,6 @@ class WorkerContext:
     def cancel(self) -> None:
         """Ends the jobs that are running."""
         self.workspace.cancel.set()
-
-
-def _agent(config: Config, name: str) -> Agent:
-    entry, at = config.agent_entries()[name], f"agents.{name}." if config.agents else ""
-    kind = config.load("agent", entry.agent or name, Agent, f"{at}agent")
-    if kind.outside and len(config.agent_entries()) > 1:
-        raise ConfigError(
-            f"{at}agent: an outside agent takes its steps when it likes, so it is not listed among "
-            f"others. Remove it: `hillclimb ask` works beside any search."
-        )
-    return config.create(kind, entry.agent or name, entry.agent_params, f"{at}agent_params")
 
 
 @dataclass(frozen=True)

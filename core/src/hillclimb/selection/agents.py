@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from hillclimb.history.events import Step
@@ -13,7 +13,7 @@ RECENT = 60  # of an agent's attempts, which are all that its gain is estimated 
 MEMORY = 4.0  # calls of the costliest agent, over which an old result loses most of its weight
 EXPLORATION = 0.4  # of the budget spent so far, for an agent that has hardly been tried
 FREE_PATIENCE = 8  # attempts in which a free agent may fail to improve on one best
-FREE_PER_PAID = 5  # attempts; but only one where attempts are the budget
+FREE_PER_PAID = 5  # attempts in a row; but only one where attempts are the budget
 
 
 class AgentTraits(NamedTuple):
@@ -31,21 +31,26 @@ def choose_agent(step: Step, state: SearchState, run: Run, agents: Mapping[str, 
         return list(agents)[state.rng.choice(len(chances), p=chances)]
     writers = [name for name, agent in agents.items() if not agent.only_tunes] or list(agents)
     main = [name for name in writers if agents[name].paid] or writers
-    in_flight = Counter(other.agent for other in state.inflight)
-    attempts = {name: len(run.journal.finished_by(name)) + in_flight[name] for name in agents}
     free = [name for name in agents if name not in main]
-    per_paid = 1 if run.limit.attempts else FREE_PER_PAID
-    has_turn = sum(map(attempts.__getitem__, free)) < per_paid * sum(map(attempts.__getitem__, main))
-    eager = [name for name in free if _since_record(run, name) + in_flight[name] < FREE_PATIENCE]
-    if step.operator == "improve" and has_turn and eager:
-        return min(eager, key=attempts.__getitem__)
-    return _best_buy(run, {name: attempts[name] for name in main})
+    if step.operator == "improve" and (name := _free_turn(run, free)):
+        return name
+    in_flight = Counter(other.agent for other in state.inflight)
+    return _best_buy(run, {n: len(run.journal.finished_by(n)) + in_flight[n] for n in main})
 
 
-def _since_record(run: Run, agent: str) -> int:
-    best = run.best.position if run.best else -1
-    latest = reversed(run.journal.finished_by(agent)[-FREE_PATIENCE:])
-    return len(list(takewhile(lambda candidate: candidate.position > best, latest)))
+def _free_turn(run: Run, free: list[str]) -> str | None:
+    """A few steps after each paid one, until an agent has had its tries at the present best."""
+    in_a_row = 1 if run.limit.attempts else FREE_PER_PAID
+    if not free or all(candidate.agent in free for candidate in run.candidates[-in_a_row:]):
+        return None
+    tries = dict.fromkeys(free, 0)
+    first = max(run.best.position + 1 if run.best else 0, len(run.candidates) - 4 * RECENT)
+    for candidate in run.candidates[first:]:
+        if candidate.agent in tries:
+            has_declined = candidate.candidate_id in run.excused
+            tries[candidate.agent] += FREE_PATIENCE if has_declined else 1
+    name = min(tries, key=tries.__getitem__)
+    return name if tries[name] < FREE_PATIENCE else None
 
 
 def _best_buy(run: Run, attempts: dict[str, int]) -> str:
