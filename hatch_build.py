@@ -20,7 +20,7 @@ MEMBERS = {
     "hillclimb-git": "plugins/git",
     "hillclimb-problems": "plugins/problems",
 }
-DASK = {"hillclimb-dask": "plugins/dask"}
+EXTRAS = ("dask", "mcp")
 
 
 def git(root: Path, *args: str) -> str:
@@ -51,4 +51,6 @@ class Members(MetadataHookInterface):
             return [f"{name} @ {prefix}{path}" for name, path in members.items()]
 
         metadata["dependencies"] = requirements(MEMBERS)
-        metadata["optional-dependencies"] = {"dask": requirements(DASK)}
+        metadata["optional-dependencies"] = {
+            name: requirements({f"hillclimb-{name}": f"plugins/{name}"}) for name in EXTRAS
+        }

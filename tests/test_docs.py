@@ -8,24 +8,24 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, write_files
+from support import ROOT, doc_blocks, write_files
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("*/README.md")]
 PAGES += ROOT.glob("*/*/README.md")
 
 
 def run_examples(page):
-    """A block whose first line names a file is that file. Other sh and python blocks are run."""
+    """A block with a title is that file. The sh blocks are run, and the python ones as one."""
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    blocks = doc_blocks(page)
+    program = "".join(block.text for block in blocks if block[:2] == ("python", ""))
     printed = ""
-    text = (ROOT / "docs" / page).read_text()
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if named := re.match(r"(?:#|<!--) ([\w/]+\.\w+)(?: -->)?\n", block):
-            write_files(Path.cwd(), {named[1]: block})
-        elif language in ("sh", "python"):
-            command = ["sh", "-ec", block] if language == "sh" else [sys.executable, "-c", block]
-            done = subprocess.run(command, capture_output=True, text=True, env=env)
-            assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
+    for language, title, text in [*blocks, ("program", "", program)]:
+        if title:
+            write_files(Path.cwd(), {title: text})
+        elif runner := {"sh": ["sh", "-ec"], "program": [sys.executable, "-c"]}.get(language):
+            done = subprocess.run([*runner, text], capture_output=True, text=True, env=env)
+            assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
             printed += done.stdout
     return printed
 
@@ -34,7 +34,8 @@ def run_examples(page):
     ("page", "expected"),
     [
         ("tutorial.md", "packed value improved from"),
-        ("running.md", "6 attempts in"),
+        ("running.md", "8 attempts in"),
+        ("coding-agent.md", doc_blocks("coding-agent.md", "text")[-1].text.splitlines()[0]),
         ("comparing.md", "Verdict: "),
         ("python.md", "root = 1."),
     ],

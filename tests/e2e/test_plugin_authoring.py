@@ -18,6 +18,7 @@ from support import (
     COUNTING_AGENT,
     ROOT,
     command_agent,
+    doc_blocks,
     export,
     fake_install,
     hillclimb,
@@ -32,8 +33,7 @@ PAGES = ["schedule", "writing-a-selector", "writing-a-feature", "hooks"]
 
 
 def blocks(page, language):
-    text = (ROOT / f"docs/{page}.md").read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return [block.text for block in doc_blocks(f"{page}.md", language)]
 
 
 def empty_environment(home):
@@ -105,6 +105,10 @@ def test_the_example_packages_install_and_do_what_the_docs_say(shell):
     assert done.stdout.startswith("Oldest first.\nA recent attempt failed with: boom\n")
     assert 'feature_params.loops:\n  keywords: ["for", "while"]' in done.stdout
     assert "record: c000" in shell(blocks("hooks", "sh")[0]).stderr
+    said = shell(blocks("hooks", "sh")[1]).stdout
+    assert "Finished: three gains are enough" in said
+    assert len(re.findall(r"(?m)^c\d+ [\d.]+", said)) == 4
+    assert "Give each constant a name." in Path("runs/root/attempts/c001.prompt.md").read_text()
 
 
 def test_the_templates_install_and_pass_their_own_tests(shell):
@@ -115,8 +119,8 @@ def test_the_templates_install_and_pass_their_own_tests(shell):
 
 def test_the_docs_show_the_examples_as_they_are():
     shown = [block for page in PAGES for block in blocks(page, "python")]
-    sources = [path.read_text() for path in EXAMPLES.glob("*/*.py")]
-    assert len(sources) == 4
+    sources = [path.read_text() for path in (*EXAMPLES.glob("*/*.py"), *EXAMPLES.rglob("rules.py"))]
+    assert len(sources) == 5
     assert all(source in shown for source in sources)
     projects = "".join(path.read_text() for path in EXAMPLES.glob("*/pyproject.toml"))
     assert all(block in projects for page in PAGES for block in blocks(page, "toml"))

@@ -210,9 +210,11 @@ def test_a_run_whose_every_call_failed_says_so(problem, budget, made):
 def test_a_secret_reaches_neither_a_candidate_nor_the_run_folder(problem):
     secret = "dummy-0123456789"
     leak = "import os; print(len(os.environ.get('\\''MY_API_KEY'\\'', [])))"
-    agent = f'echo {secret}; {script(leak)}; echo "# $MY_API_KEY" >> solution.py'
-    run(problem, agent, attempts=1, env={"MY_API_KEY": secret})
-    assert export("run")[1]["val_score"] == 0
+    copy = '[ $HILLCLIMB_CANDIDATE_ID = c001 ] || echo "# $MY_API_KEY" >> solution.py'
+    run(problem, f"echo {secret}; {script(leak)}; {copy}", attempts=2, env={"MY_API_KEY": secret})
+    _, clean, leaking = export("run")
+    assert clean["val_score"] == 0
+    assert "holds the value of the secret MY_API_KEY" in leaking["error"]
     stored = [path.read_text() for path in Path("run").rglob("*") if path.is_file()]
     assert [text for text in stored if secret in text] == []
     assert "Export OTHER_KEY" in run(problem, f"OTHER_KEY={secret} true", status=2).stderr

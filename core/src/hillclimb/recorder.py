@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hillclimb.history import events
 from hillclimb.history.candidate import Candidate
+from hillclimb.history.changes import gist
 from hillclimb.history.events import EXTERNAL, NO_USAGE, WAITING, Code, Outcome, Step, Usage
 from hillclimb.history.files import Files, wellformed
 from hillclimb.history.journal import Journal
@@ -95,6 +96,8 @@ class Recorder:
         """Records a step's code before it is scored, so that a crash cannot cost it again."""
         code, texts = self._store.new_code(files, fingerprint)
         name, seconds = step.candidate_id, self._seconds()
+        start = self.run.get(step.parent_id) if step.parent_id else self.run.baseline
+        summary = summary.strip() or gist(start.files if start else {}, files)
         written = events.Written(name, code, seconds, NO_USAGE, _now(), _one_line(summary))
         self._store.append([*texts, written])
         self._left_over.pop(name, None)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hillclimb import Search, climb, open_run
-from hillclimb.attempt.changes import short_diff
+from hillclimb.history.changes import short_diff
 from hillclimb.sdk import RunClient
 from support import make_problem, write_files
 

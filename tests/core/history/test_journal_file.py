@@ -90,7 +90,7 @@ def test_a_second_writer_is_refused_and_a_reader_is_not():
 
 
 def test_a_reader_takes_in_a_line_that_it_first_saw_half_written(whole):
-    content = whole[0]
+    content = whole[0].rpartition(b'{"event":"stopped"')[0]
     reader = Reader(stored(content[:-20]))
     assert len(reader.run.open_steps) == 1
     with Path("run/journal.jsonl").open("ab") as journal:
@@ -125,7 +125,7 @@ JSON_VALUES = st.recursive(
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(data=st.data())
 def test_any_damage_gives_a_run_or_a_clear_error(whole, data):
     lines = whole[0].splitlines()

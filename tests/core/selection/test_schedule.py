@@ -71,7 +71,7 @@ def start(request):
 @pytest.fixture
 def clock(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("hillclimb.search.monotonic", lambda: now[0])
+    monkeypatch.setattr("hillclimb.recorder.monotonic", lambda: now[0])
     return now
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 
+from hillclimb.attempt.digest import digest
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Operator, Step
 from hillclimb.history.files import Files
@@ -11,6 +13,7 @@ from hillclimb.history.run import Run
 MOST_TRIED = 8
 MOST_ANCESTORS = 8
 MOST_PRUNES = 20
+MOST_FRUITLESS = 100  # that are counted
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,13 @@ class Brief:
     recent: tuple[Candidate, ...] = ()  # the last that were verified, up to the agent's `memory`
     baseline: Candidate | None = None
     best: Candidate | None = None
-    sections: Mapping[str, str] = field(
-        default_factory=dict
-    )  # for the end of the prompt, whatever the operator policy
+    # For the end of the prompt, whatever the operator policy.
+    sections: Mapping[str, str] = field(default_factory=dict)
+    digest: str = ""  # of the whole search: what gained, what did not, and what failed
+    fruitless: int = 0  # this agent's attempts since the best was found
+    # These two depend on the machine, so the worker fills them in.
+    allowed_seconds: float | None = None  # for one run of the solution
+    packages: tuple[str, ...] = ()  # each a name and a version
 
     @classmethod
     def of(cls, step: Step, run: Run, memory: int = 0) -> "Brief":
@@ -37,7 +44,10 @@ class Brief:
         parent = journal.get(step.parent_id) if step.parent_id else None
         start = parent or run.baseline
         earlier = journal.children(parent.candidate_id) if parent else journal.drafts()
-        tried = earlier[-MOST_TRIED - len(run.open_steps) :]
+        finished = [c for c in earlier[-MOST_FRUITLESS:] if c.status != "pending"]
+        tried = sorted(finished, key=lambda c: c.agent == step.agent)[-MOST_TRIED:]
+        own = reversed(journal.finished_by(step.agent or "")[-MOST_FRUITLESS:])
+        best_position = run.best.position if run.best else -1
         lineage = [parent] if parent else []
         while lineage and len(lineage) <= MOST_ANCESTORS:
             above = lineage[-1].parent_id
@@ -55,12 +65,14 @@ class Brief:
             parent,
             tuple(map(journal.get, step.inspiration_ids)),
             step.prompt_context,
-            tuple(child for child in tried if child.status != "pending")[-MOST_TRIED:],
+            tuple(sorted(tried, key=lambda child: child.position)),
             tuple(lineage[1:]),
             tuple(candidate for candidate in recent if candidate.status != "abandoned"),
             run.baseline,
             journal.best_candidate(),
             step.sections | _steering(run),
+            digest(run, step),
+            len(list(takewhile(lambda candidate: candidate.position > best_position, own))),
         )
 
 

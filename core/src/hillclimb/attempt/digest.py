@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
 
@@ -18,10 +18,9 @@ MOST_IN_FLIGHT = 4
 RECENT = 100  # of each agent's attempts, which are all that misses and failures are taken from
 
 
-def digest(run: Run, step: Step, shown_elsewhere: Collection[str] = ()) -> str:
+def digest(run: Run, step: Step) -> str:
     recent = _recent(run)
     misses = (c for c in recent if c.is_scored and not c.promoted)
-    misses = (c for c in misses if c.candidate_id not in shown_elsewhere)
     gains = [c for c in run.journal.records()[-MOST_GAINS:] if c is not run.baseline]
     parts = {
         "These set a new best, the latest last": [_idea(run, c) for c in gains],

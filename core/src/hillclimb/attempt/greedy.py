@@ -5,10 +5,10 @@ from itertools import islice
 from pydantic import Field
 
 from hillclimb.attempt.brief import Brief
-from hillclimb.attempt.changes import short_diff
 from hillclimb.attempt.listing import Listing, by_importance, differing, fenced, names
 from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
 from hillclimb.history.candidate import Candidate
+from hillclimb.history.changes import short_diff
 from hillclimb.history.files import Files
 from hillclimb.problem.blocks import has_blocks
 from hillclimb.problem.folder import Problem

@@ -80,7 +80,9 @@ class WorkerContext:
     @cached_property
     def _packages(self) -> tuple[str, ...]:
         """Only for a solution in Python."""
-        if not any(path.endswith(".py") for path in (self.problem.solution, *self.problem.baseline_files)):
+        if not any(
+            path.endswith(".py") for path in (self.problem.solution, *self.problem.baseline_files)
+        ):
             return ()
         versions = installed_packages(self.workspace.interpreter).versions
         return tuple(f"{name} {versions[name]}" for name in sorted(versions, key=str.lower))

@@ -34,6 +34,7 @@ class Candidate(Struct, frozen=True, gc=False):
     code_hash: str = ""  # equal for identical solutions; empty when there is no code
     usage: Usage = NO_USAGE
     seconds: float | None = None  # the search's time spent when it finished
+    run_seconds: float | None = None  # that the solution ran for, in its first measurement
     summary: str = ""  # its idea, in one line
     pruned: bool = False
 

@@ -185,6 +185,7 @@ class Runner:
         if isinstance(error, WorkerLost):
             error = HillclimbError(f"Workers keep dying: {error}")
         if isinstance(error, BaselineError) and not self._run.candidates:
+            remove(self.folder.work)
             self.folder.discard()  # nothing was spent, and the same command should work next time
             raise error
         try:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
+from math import exp
 from typing import NamedTuple
 
 from hillclimb.history.events import Step
 from hillclimb.history.run import Run
 from hillclimb.selection.state import SearchState
 
-RECENT = 60  # of an agent's attempts, which are all that its gain is estimated from
-MEMORY = 4.0  # calls of the costliest agent, over which an old result loses most of its weight
+RECENT = 100  # of an agent's attempts, which are all that its gain is estimated from
+MEMORY = 3.0  # calls of the costliest agent, over which an old result loses most of its weight
 EXPLORATION = 0.4  # of the budget spent so far, for an agent that has hardly been tried
 FREE_PATIENCE = 8  # attempts in which a free agent may fail to improve on one best
 FREE_PER_PAID = 5  # attempts in a row; but only one where attempts are the budget
@@ -22,7 +23,9 @@ class AgentTraits(NamedTuple):
     weight: float | None
 
 
-def choose_agent(step: Step, state: SearchState, run: Run, agents: Mapping[str, AgentTraits]) -> str:
+def choose_agent(
+    step: Step, state: SearchState, run: Run, agents: Mapping[str, AgentTraits]
+) -> str:
     """By their weights if they have any. Otherwise free agents get their turns, and each other
     step goes to the agent that has lately gained the most for its cost.
     """
@@ -44,7 +47,7 @@ def _free_turn(run: Run, free: list[str]) -> str | None:
     if not free or all(candidate.agent in free for candidate in run.candidates[-in_a_row:]):
         return None
     tries = dict.fromkeys(free, 0)
-    first = max(run.best.position + 1 if run.best else 0, len(run.candidates) - 4 * RECENT)
+    first = max(run.best.position + 1 if run.best else 0, len(run.candidates) - 2 * RECENT)
     for candidate in run.candidates[first:]:
         if candidate.agent in tries:
             has_declined = candidate.candidate_id in run.excused
@@ -58,24 +61,26 @@ def _best_buy(run: Run, attempts: dict[str, int]) -> str:
     if len(attempts) == 1 or not all(attempts.values()):
         return min(attempts, key=attempts.__getitem__)
     price = _prices(run, list(attempts))
-    # An attempt uses up the budget of dollars by its price, and any other by its number.
-    unit = price if run.limit.cost_usd else dict.fromkeys(price, 1.0)
-    spent = {name: count * unit[name] for name, count in attempts.items()}
-    for name, count in attempts.items():
-        share = EXPLORATION / (len(attempts) - 1) / (1 + count / 3)
-        if spent[name] + unit[name] / 2 < share * sum(spent.values()):
+    # An attempt uses up a budget of dollars by its price, and any other budget by its number.
+    weight = {n: price[n] / max(price.values()) if run.limit.cost_usd else 1.0 for n in price}
+    spent = {name: count * weight[name] for name, count in attempts.items()}
+    for name, own in spent.items():
+        share = EXPLORATION / (len(spent) - 1) / (1 + own / MEMORY)
+        if own + weight[name] / 2 < share * sum(spent.values()):
             return name
 
     records = run.journal.records()[-RECENT * len(attempts) :]
-    gains = {new.position: (new.fitness or 0) - (old.fitness or 0) for old, new in pairwise(records)}
+    gains = {
+        new.position: (new.fitness or 0) - (old.fitness or 0) for old, new in pairwise(records)
+    }
 
     def gain_per_dollar(name: str) -> float:
-        keep = 1 - (price[name] / max(price.values())) ** 0.5 / MEMORY
-        gain = weight = 0.0
+        keep = exp(-price[name] / max(price.values()) / MEMORY)
+        gain = calls = 0.0
         for candidate in run.journal.finished_by(name)[-RECENT:]:
             gain = keep * gain + max(0.0, gains.get(candidate.position, 0.0))
-            weight = keep * weight + 1
-        return gain / weight / price[name] if gain else 0.0
+            calls = keep * calls + 1
+        return gain / calls / price[name] if gain else 0.0
 
     return max(attempts, key=lambda name: (gain_per_dollar(name), -attempts[name] * price[name]))
 

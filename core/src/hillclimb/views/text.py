@@ -54,7 +54,8 @@ def score_format(scores: Iterable[float | None]) -> Callable[[float | None], str
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:,.0f} s" if seconds < 120 else str(timedelta(seconds=round(seconds)))
+    is_long = 120 <= seconds < 1e9
+    return str(timedelta(seconds=round(seconds))) if is_long else f"{seconds:,.0f} s"
 
 
 def budget_words(limit: BudgetTotals, times: int = 1) -> str:

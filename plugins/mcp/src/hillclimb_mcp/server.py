@@ -84,7 +84,12 @@ class Tools:
         return await self._commands.run("ask", run_dir, candidate_id, json=True)
 
     async def tell(
-        self, ctx: Context, run_dir: str, candidate_id: str, summary: str = "", abandon: bool = False
+        self,
+        ctx: Context,
+        run_dir: str,
+        candidate_id: str,
+        summary: str = "",
+        abandon: bool = False,
     ) -> str:
         """Have the files in a step's folder verified. Each step is told once.
 

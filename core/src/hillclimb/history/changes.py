@@ -43,7 +43,9 @@ def _changed_lines(before: Files, after: Files, path: str) -> Iterator[str]:
     start = old.rfind("\n", 0, _common_length(old, new)) + 1
     old, new = old[start:], new[start:]
     same_end = old[len(old) - _common_length(old[::-1], new[::-1]) :].partition("\n")[2]
-    parts = (text.removesuffix(same_end).split("\n", MOST_LINES)[:MOST_LINES] for text in (old, new))
+    parts = (
+        text.removesuffix(same_end).split("\n", MOST_LINES)[:MOST_LINES] for text in (old, new)
+    )
     for line in islice(unified_diff(next(parts), next(parts), n=0, lineterm=""), 2, None):
         if not line.startswith("@@") and (line := line.rstrip())[1:]:
             yield line if len(line) <= LINE_SIZE else line[:LINE_SIZE] + " [a long line]"
