@@ -148,7 +148,7 @@ def test_a_killed_run_can_be_steered_and_says_that_it_was_killed(problem):
 
 
 def test_a_kill_between_any_two_events_leaves_each_command_obeyed_exactly_once(problem):
-    """Each prefix of the journal is what a kill could leave, with the commands still in the inbox."""
+    """A kill could leave any prefix of the journal, with the commands still in the inbox."""
     search(problem, 2)
     Path("mine.py").write_text("print(50)\n")
     run, first = RunClient("run"), len(Path("run/journal.jsonl").read_text().splitlines())

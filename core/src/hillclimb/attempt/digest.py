@@ -36,7 +36,7 @@ def digest(run: Run, step: Step) -> str:
 
 
 def _recent(run: Run) -> list[Candidate]:
-    """Newest first, and from the agents in turn, so that a quick one does not crowd out the rest."""
+    """Newest first, and from the agents in turn, so that a quick one crowds out no other."""
     journal = run.journal
     own = (reversed(journal.finished_by(agent)[-RECENT:]) for agent in journal.agents())
     return [candidate for candidate in chain(*zip_longest(*own)) if candidate]

@@ -79,7 +79,7 @@ def _task(problem: Problem, brief: Brief) -> dict[str, str]:
     ]
     if not problem.project:
         rules = [
-            f"The solution is the {kind} `{problem.solution}`. Nothing else that you write is kept.",
+            f"The solution is the {kind} `{problem.solution}`. No other file of yours is kept.",
             *rules,
             "It runs in a folder with the read-only links `problem` and `data`.",
         ]

@@ -32,6 +32,8 @@ from hillclimb.problem.solution import SolutionError
 from hillclimb.settings.config import Config
 
 MAX_TRANSCRIPT = 2_000_000  # characters
+# A prompt may have no room for all of a large environment's packages.
+_LISTED_FIRST = {"jax", "numba", "numpy", "ortools", "pandas", "scikit-learn", "scipy", "torch"}
 
 
 class WorkerContext:
@@ -85,7 +87,8 @@ class WorkerContext:
         ):
             return ()
         versions = installed_packages(self.workspace.interpreter).versions
-        return tuple(f"{name} {versions[name]}" for name in sorted(versions, key=str.lower))
+        names = sorted(versions, key=lambda name: (name not in _LISTED_FIRST, name))
+        return tuple(f"{n} {versions[n]}" for n in names if not n.startswith("hillclimb"))
 
     def starting_files(self, brief: Brief) -> Files:
         """What an agent finds in its folder: the files to start from, and the inspirations."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from difflib import unified_diff
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, starmap, takewhile
+from operator import eq
 
 from hillclimb.history.files import Files, changed_paths
 
 MOST_FILES = 10
 MOST_LINES = 300  # of each file that are compared, since difflib is quadratic
 LINE_SIZE = 200
-_CHUNK = 4096
+_CHUNK = 1024
 
 
 def gist(before: Files, after: Files) -> str:
@@ -55,4 +55,5 @@ def _common_length(first: str, second: str) -> int:
     start = 0
     while (chunk := first[start : start + _CHUNK]) and second.startswith(chunk, start):
         start += len(chunk)
-    return start + len(commonprefix([chunk, second[start : start + _CHUNK]]))
+    pairs = zip(chunk, second[start : start + _CHUNK], strict=False)
+    return start + len(list(takewhile(bool, starmap(eq, pairs))))
