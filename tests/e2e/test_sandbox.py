@@ -186,15 +186,13 @@ def test_the_manual_s_example_is_accepted_and_its_defaults_are_true(tmp_path):
     assert defaults == AttemptLimits().model_dump()
 
 
-def test_an_agent_cannot_read_private_files_from_the_repository(tmp_path):
+def test_an_agent_cannot_read_private_files_from_the_repository(tmp_path, problem):
     repository = tmp_path / "repository"
-    files = {"score.py": SCORER, "answers/key": "secret"}
-    keys = {"score": "score.py", "private": "answers", "baseline": None}
-    problem = make_problem(repository / "problem", files, **keys)
+    problem = problem.rename(write_files(repository, {"README": ""}) / "problem")
     for words in (["init", "-q"], ["add", "."]):
         subprocess.run([require("git"), *words], cwd=repository, check=True)
     agent = f"echo \"print('got:$(git -C {repository} show :problem/answers/key).'); exit(1)\""
-    [candidate] = search(problem, tmp_path / "run", f"{agent} > solution.py")
+    candidate = search(problem, tmp_path / "run", f"{agent} > solution.py")[1]
     assert "got:." in candidate["feedback"]
 
 

@@ -194,7 +194,8 @@ def test_temporary_files_are_private_and_discarded(any_box):
     folders = [Path(line) for line in done.stdout.split()]
     assert len(folders) == 2
     assert done.stderr == ""
-    assert not any(folder.exists() or folder.is_relative_to(any_box.work) for folder in folders)
+    assert not any(folder.is_relative_to(any_box.work) for folder in folders)
+    wait_until(lambda: not any(folder.exists() for folder in folders))
 
 
 def test_another_program_s_temporary_files_cannot_be_read(box):
@@ -282,4 +283,4 @@ def test_a_very_deep_temporary_folder_is_discarded(any_box):
     """
     done = any_box.python(source)
     assert done.exit_code == 0
-    assert not Path(done.stdout.strip()).exists()
+    wait_until(lambda: not Path(done.stdout.strip()).exists())

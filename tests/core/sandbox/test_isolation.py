@@ -181,6 +181,49 @@ def test_the_kernel_s_settings_are_mounted_read_only(box):
     assert " /proc/sys ro," in box.run("cat", "/proc/self/mountinfo").stdout
 
 
+@pytest.mark.parametrize("box", ["namespaces"], indirect=True)
+@pytest.mark.parametrize(
+    ("leave", "find"),
+    [
+        ("prlimit(1, RLIMIT_CPU, (77, -1))", "77 in prlimit(1, RLIMIT_CPU)"),
+        ("prlimit(1, RLIMIT_CPU, (77, 77))", "77 in prlimit(1, RLIMIT_CPU)"),
+        ("libc.shmget(77, 4096, 0o1600)", "libc.shmget(77, 0, 0) >= 0"),
+        (
+            "libc.syscall(add_key, b'user', b'left', b'x', 1, -4)",
+            "libc.syscall(add_key + 2, 10, -4, b'user', b'left', 0) >= 0",  # keyctl's search
+        ),
+        (
+            "socket.create_connection(('127.0.0.1', 7777), source_address=('127.0.0.1', 7777))",
+            "'1E61' in open('/proc/self/net/tcp').read()",
+        ),
+    ],
+    ids=["soft limit", "hard limit", "shared memory", "key", "port"],
+)
+def test_the_kernel_keeps_nothing_of_one_program_for_the_next(box, leave, find):
+    start = "import ctypes, os, socket; from resource import *; libc = ctypes.CDLL(None)\n"
+    start += "add_key = 248 if os.uname().machine == 'x86_64' else 217\n"
+    assert box.python(f"{start}kept = {leave}; print({find})").stdout == "True\n"
+    assert box.python(f"{start}print({find})").stdout == "False\n"
+
+
+@pytest.mark.parametrize("box", ["namespaces"], indirect=True)
+def test_a_disk_that_is_mounted_between_two_programs_is_seen(box):
+    search = """if True:
+        import subprocess
+        from pathlib import Path
+        from hillclimb.sandbox import Access, Limits, run_process
+
+        (disk := Path("disk").absolute()).mkdir()
+        options = {"cwd": disk, "env": {}, "limits": Limits(60, 500, 1, 1)}
+        run_process(["/bin/ls"], access=Access((), (disk,)), **options)
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], check=True)
+        (disk / "file").touch()
+        print(run_process(["/bin/ls"], access=Access((), (disk,)), **options).stdout, end="")
+    """
+    command = [require("unshare"), "--map-root-user", "--mount", sys.executable, "-c", search]
+    assert subprocess.check_output(command, cwd=box.work, text=True) == "file\n"
+
+
 def test_killing_its_parent_does_not_free_a_program(box):
     done = box.sh("kill -9 $PPID; sleep 60", seconds=0.3)
     assert done.exceeded == "ran past its time limit of 0.3 s"

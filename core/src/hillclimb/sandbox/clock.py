@@ -26,7 +26,7 @@ class Clock:
         self._paused_seconds = 0.0
         self._sampled_at, self._queued = time.monotonic(), _seconds_queued()
         self._counts_cpu = not signals_blocked or self._queued is None
-        self._cpu, self._busy_cores = tree.reaped_cpu_seconds(), 1.0
+        self._cpu, self._busy_cores = tree.cpu_seconds() if self._counts_cpu else 0, 1.0
 
     def seconds(self, start: float, end: float | None = None) -> float:
         """Between two readings of the monotonic clock, or until now."""

@@ -3,6 +3,7 @@
 import os
 import pickle
 import select
+import shutil
 import signal
 import socket
 from contextlib import ExitStack, suppress
@@ -28,27 +29,31 @@ def serve(search: socket.socket) -> None:
     with suppress(Cancelled, EOFError, pickle.UnpicklingError, ConnectionError):
         while True:
             sandbox, job = pickle.load(requests)
-            try:
-                result = _run(sandbox, job, search.fileno(), child_ended)
-            except Exception as error:
-                search.sendall(pickle.dumps(str(error) or repr(error)))
-            else:
-                search.sendall(pickle.dumps(result))
-                sandbox.prepare_next()
+            with ExitStack() as cleanup:
+                reply: ProcessResult | str
+                try:
+                    reply = _run(sandbox, job, search.fileno(), child_ended, cleanup)
+                except Exception as error:
+                    reply = str(error) or repr(error)
+                # The search waits for the clean-up only if it could take the disk for full.
+                if isinstance(reply, str) or _free_mb(job) < job.limits.file_mb:
+                    cleanup.close()
+                search.sendall(pickle.dumps(reply))
 
 
-def _run(sandbox: Sandbox, job: Job, search: int, child_ended: int) -> ProcessResult:
+def _run(
+    sandbox: Sandbox, job: Job, search: int, child_ended: int, cleanup: ExitStack
+) -> ProcessResult:
     """`search` turns readable when the search cancels or dies."""
-    with ExitStack() as cleanup:
-        (scratch := Path(job.scratch)).mkdir(0o700)
-        cleanup.callback(discard_folder, scratch)
-        for name in ("tmp", "home"):
-            (scratch / name).mkdir()
-        try:
-            return _Execution(sandbox, job, cleanup).finish(search, child_ended)
-        except CannotStart as failure:
-            message = f"cannot start {job.argv[0]}: {failure}\n"
-            return ProcessResult(failure.exit_code, "", message, None)
+    (scratch := Path(job.scratch)).mkdir(0o700)
+    cleanup.callback(discard_folder, scratch)
+    for name in ("tmp", "home"):
+        (scratch / name).mkdir()
+    try:
+        return _Execution(sandbox, job, cleanup).finish(search, child_ended)
+    except CannotStart as failure:
+        message = f"cannot start {job.argv[0]}: {failure}\n"
+        return ProcessResult(failure.exit_code, "", message, None)
 
 
 class _Execution:
@@ -140,6 +145,10 @@ class _Execution:
                 return True
             self._open.discard(pipe)
         return False
+
+
+def _free_mb(job: Job) -> int:
+    return shutil.disk_usage(job.scratch).free // MB
 
 
 def _pipe(cleanup: ExitStack) -> tuple[FileIO, FileIO]:

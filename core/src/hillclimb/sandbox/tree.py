@@ -66,17 +66,13 @@ def cpu_seconds() -> float:
     """The processor time that all descendants have used, living or not."""
     pids = descendants()
     if HAS_PROC:
-        fields = (_read(f"/proc/{pid}/stat").rpartition(")")[2].split() for pid in pids)
+        fields = (read_text(f"/proc/{pid}/stat").rpartition(")")[2].split() for pid in pids)
         ticks = sum(int(count) for row in fields for count in row[11:15])
         living = ticks / os.sysconf("SC_CLK_TCK")
     else:
         living = sum(info.cpu_seconds for pid, info in process_table().items() if pid in pids)
-    return living + reaped_cpu_seconds()
-
-
-def reaped_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return living + reaped.ru_utime + reaped.ru_stime
 
 
 def exit_code(status: int) -> int:
@@ -134,14 +130,17 @@ def _seconds(text: str) -> float:
 def _children(pid: int) -> Iterator[int]:
     with suppress(OSError):
         for thread in os.scandir(f"/proc/{pid}/task"):
-            yield from map(int, _read(f"{thread.path}/children").split())
+            yield from map(int, read_text(f"{thread.path}/children").split())
 
 
 def _sizes(path: str) -> dict[str, int]:
-    return {name: int(size) for name, size in re.findall(r"(?m)^(\w+):\s+(\d+) kB$", _read(path))}
+    return {
+        name: int(size) for name, size in re.findall(r"(?m)^(\w+):\s+(\d+) kB$", read_text(path))
+    }
 
 
-def _read(path: str) -> str:
+def read_text(path: str) -> str:
+    """Of a file in /proc. It is empty if the file is gone."""
     with suppress(OSError), io.FileIO(path) as file:
         return file.readall().decode(errors="replace")
     return ""

@@ -74,9 +74,6 @@ class Sandbox(ABC):
     def start(self, job: Job, streams: Streams, cleanup: ExitStack) -> Program:
         """Start the program, in a supervisor. `cleanup` is run once the program has ended."""
 
-    def prepare_next(self) -> None:  # noqa: B027
-        """Called in a supervisor that has just become idle."""
-
 
 def spawn(job: Job, argv: Sequence[str], streams: Streams, **options: Any) -> tuple[int, float]:
     """Start a child in a session of its own. Returns its pid, and the time just before."""

@@ -1,14 +1,17 @@
-"""New Linux namespaces for each program, in which only the allowed paths are mounted.
+"""Linux namespaces, in which only the allowed paths are mounted.
 
-It is the sandbox that bwrap makes, but needs nothing installed, and most of it can be made ahead.
-A child of the supervisor is the init (process 1) of the namespaces. It builds the file system,
-starts one program and reports its exit. The next init is prepared while the supervisor is idle.
+It is the sandbox that bwrap makes, but needs nothing installed and is several times as fast.
+A child of the supervisor is the init (process 1) of a user and a process namespace. For each
+program it makes new namespaces for mounts, IPC and the network, mostly while it is idle. Then it
+starts the program, ends all that the program left behind, and reports its exit.
 """
 
 import fcntl
 import gc
 import os
 import pickle
+import resource
+import select
 import signal
 import socket
 import struct
@@ -32,22 +35,23 @@ SETTINGS = {
 
 CLONE3 = 435
 NEW_CGROUP, NEW_UTS, NEW_IPC, NEW_PID, NEW_NET = 1 << 25, 1 << 26, 1 << 27, 1 << 29, 1 << 30
-PR_SET_PDEATHSIG, PR_SET_DUMPABLE = 1, 4
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_CAPBSET_DROP = 1, 4, 24
+RESOURCE_LIMITS = range(16)
 SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 1
 
 
 class _Init(NamedTuple):
     pid: int
     channel: socket.socket
+    machine_state: str
 
 
 class Namespaces(Sandbox):
     name = "namespaces"
     platform = "linux"
 
-    # These belong to a supervisor's process, and outlast its jobs.
-    _prepared: ClassVar[_Init | None] = None  # it has no network
-    _likely_steps: ClassVar[list[mounts.Step]] = []
+    # A supervisor's inits, by whether they have the network. They outlast its jobs.
+    _inits: ClassVar[dict[bool, _Init]] = {}
 
     @classmethod
     def cure(cls) -> str:
@@ -61,23 +65,16 @@ class Namespaces(Sandbox):
         )
 
     def start(self, job: Job, streams: Streams, cleanup: ExitStack) -> Program:
-        common, own = mounts.plan(job)
-        init, Namespaces._prepared = self._prepared, None
-        if init and (job.rules.network or not _is_alive(init)):
+        network, state = job.rules.network, _machine_state()
+        init = self._inits.pop(network, None)
+        if init and (init.machine_state != state or not _is_reusable(init)):
             init.channel.close()  # which ends it
             init = None
-        init = init or _fork_init(common, network=job.rules.network)
-        if not job.rules.network:
-            Namespaces._likely_steps = common
-        cleanup.enter_context(init.channel)
+        init = self._inits[network] = init or _Init(*_fork_init(network=network), state)
         with suppress(ConnectionError):  # it has failed already, and its report says why
             socket.send_fds(init.channel, [b"."], streams)
-            init.channel.sendall(pickle.dumps((job, common, own)))
+            init.channel.sendall(pickle.dumps((job, *mounts.plan(job))))
         return _Program(init)
-
-    def prepare_next(self) -> None:
-        with suppress(OSError):  # the next job tries again, and reports the error
-            Namespaces._prepared = _fork_init(self._likely_steps, network=False)
 
 
 class _Program(Program):
@@ -100,67 +97,89 @@ class _Program(Program):
             super().end()
 
 
-def _is_alive(init: _Init) -> bool:
-    with suppress(ChildProcessError):
-        return os.waitpid(init.pid, os.WNOHANG)[0] == 0
+def _machine_state() -> str:
+    """An init is replaced when this changes.
+
+    It would not see a new mount, and a program could leave a key in its key ring for the next one.
+    """
+    return tree.read_text("/proc/self/mounts") + tree.read_text("/proc/key-users")
+
+
+def _is_reusable(init: _Init) -> bool:
+    """Also restores its resource limits, which a program can change and the next would inherit."""
+    if select.select([init.channel], [], [], 0)[0]:  # an idle init sends nothing
+        return False
+    with suppress(OSError, ValueError):
+        for kind in RESOURCE_LIMITS:
+            resource.prlimit(init.pid, kind, resource.getrlimit(kind))
+        return True
     return False
 
 
-def _fork_init(likely_steps: list[mounts.Step], *, network: bool) -> _Init:
+def _fork_init(*, network: bool) -> tuple[int, socket.socket]:
     ours, theirs = socket.socketpair()
     user, group = os.geteuid(), os.getegid()
-    flags = linux.CLONE_NEWUSER | linux.CLONE_NEWNS | NEW_PID | NEW_IPC | NEW_UTS | NEW_CGROUP
-    flags |= 0 if network else NEW_NET
+    flags = linux.CLONE_NEWUSER | linux.CLONE_NEWNS | NEW_PID | NEW_UTS | NEW_CGROUP
     # In place of os.fork, which cannot make a process 1. Safe, as a supervisor has one thread.
     arguments = struct.pack("8Q", flags, 0, 0, 0, signal.SIGCHLD, 0, 0, 0)
     with theirs:
         if pid := linux.call("syscall", CLONE3, arguments, len(arguments)):
-            return _Init(pid, ours)
+            return pid, ours
         try:
-            report: tuple[int, float, float] | Exception
-            try:
-                _isolate(theirs.fileno(), user, group, network=network)
-                report = _run_program(theirs, likely_steps)
-            except Exception as error:
-                report = error
-            theirs.sendall(pickle.dumps(report))
+            _become_init(theirs.fileno(), user, group)
+            _serve(theirs, network=network)
+        except Exception as error:
+            theirs.sendall(pickle.dumps(error))
         finally:
             os._exit(0)
 
 
-def _isolate(channel: int, user: int, group: int, *, network: bool) -> None:
-    """The part of the set-up that is the same for every job."""
-    gc.disable()  # it would copy every page that we share with the supervisor
+def _become_init(channel: int, user: int, group: int) -> None:
+    gc.freeze()  # a collection would copy every page that we share with the supervisor
     signal.set_wakeup_fd(-1)
     os.closerange(3, channel)
     os.closerange(channel + 1, 1 + max(int(entry.name) for entry in os.scandir("/proc/self/fd")))
     linux.call("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     linux.map_ids(user, group)
-    if not network:
-        with socket.socket() as handle:
-            fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
-
-
-def _run_program(
-    channel: socket.socket, likely_steps: list[mounts.Step]
-) -> tuple[int, float, float]:
-    """Returns its exit code, and when it started and ended."""
-    root = None
-    with suppress(OSError):  # the last job's folders may be gone
-        root = NewRoot(likely_steps)
-    stdin, stdout, stderr = socket.recv_fds(channel, 1, 3)[1]
-    job, common, own = pickle.load(channel.makefile("rb"))
-    if not (root and root.began_with(common)):
-        root = NewRoot(common)
-    root.apply(own)
-    root.enter()
-    linux.drop_privileges()
-    # Our memory holds earlier jobs, and our channel is trusted. This keeps the program from both.
+    # We keep the privileges that mounting needs. These two calls keep them from all that we start.
+    linux.call("prctl", linux.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    for capability in range(1 + int(linux.sysctl("kernel.cap_last_cap") or "")):
+        linux.call("prctl", PR_CAPBSET_DROP, capability, 0, 0, 0)
+    # Our memory holds earlier jobs, and our channel is trusted. This keeps programs from both.
     linux.call("prctl", PR_SET_DUMPABLE, 0, 0, 0, 0)
-    pid, started_at = spawn(job, job.argv, (stdin, stdout, stderr))
-    for stream in (stdin, stdout, stderr):
-        os.close(stream)
 
+
+def _serve(channel: socket.socket, *, network: bool) -> None:
+    machine_mounts = os.open("/proc/self/ns/mnt", os.O_RDONLY)
+    likely_steps: list[mounts.Step] = []
+    while True:
+        linux.call("unshare", linux.CLONE_NEWNS | NEW_IPC | (0 if network else NEW_NET))
+        if not network:
+            _start_loopback()
+        root = None
+        with suppress(OSError):  # the last job's folders may be gone
+            root = NewRoot(likely_steps)
+
+        stdin, stdout, stderr = socket.recv_fds(channel, 1, 3)[1]
+        job, likely_steps, own_steps = pickle.load(channel.makefile("rb"))
+        if not (root and root.began_with(likely_steps)):
+            root = NewRoot(likely_steps)
+        root.apply(own_steps)
+        root.enter()
+        channel.sendall(pickle.dumps(_run_program(job, (stdin, stdout, stderr))))
+        linux.call("setns", machine_mounts, linux.CLONE_NEWNS)
+
+
+def _start_loopback() -> None:
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
+
+
+def _run_program(job: Job, streams: Streams) -> tuple[int, float, float]:
+    """Returns its exit code, and when it started and ended."""
+    pid, started_at = spawn(job, job.argv, streams)
+    for stream in streams:
+        os.close(stream)
     while (waited := os.wait())[0] != pid:
         pass
     ended_at = time.monotonic()
