@@ -23,6 +23,7 @@ from hillclimb.cli.options import search_options as search_options
 from hillclimb.cli.searching import run_search as run_search
 from hillclimb.client import RunClient as RunClient
 from hillclimb.errors import AgentUnavailable as AgentUnavailable
+from hillclimb.errors import AttemptDeclined as AttemptDeclined
 from hillclimb.errors import AttemptFailed as AttemptFailed
 from hillclimb.errors import BudgetSpent as BudgetSpent
 from hillclimb.errors import CallFailed as CallFailed
@@ -106,3 +107,4 @@ from hillclimb.views.text import one_line as one_line
 from hillclimb.views.text import printable as printable
 from hillclimb.views.text import score_format as score_format
 from hillclimb.views.text import short_path as short_path
+from hillclimb.views.verdict import Verdict as Verdict

@@ -1,14 +1,14 @@
 """The work that an executor runs: picklable jobs, and the context that each machine has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from hillclimb.attempt import noise
 from hillclimb.attempt.agent import Agent
 from hillclimb.attempt.attempt import Attempt, LedgerClient
 from hillclimb.attempt.brief import Brief
+from hillclimb.attempt.noise import Measure
 from hillclimb.attempt.operator import OperatorPolicy, Prompt, with_inspirations
 from hillclimb.attempt.verifier import Split, verifier_for
 from hillclimb.attempt.workspace import Workspace
@@ -22,12 +22,10 @@ from hillclimb.errors import (
     HillclimbError,
     PluginError,
 )
-from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import NO_USAGE, Assessed
+from hillclimb.history.events import NO_USAGE
 from hillclimb.history.files import Files, wellformed
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.packages import installed_packages
-from hillclimb.problem.result import Measurement
 from hillclimb.problem.solution import SolutionError
 from hillclimb.settings.config import Config
 
@@ -124,8 +122,10 @@ class WriteJob:
     brief: Brief
     agent: str
     seed: int
+    alone: bool = False  # verifiers disturb each other, so the agent's own trials wait too
 
     def run(self, context: WorkerContext) -> AgentResult:
+        context.verifier.run_alone |= self.alone
         workspace, brief = context.workspace, self.brief
         with workspace.folder(context.starting_files(brief)) as folder:
             prompt = context.prompt(brief)
@@ -184,39 +184,16 @@ def _write_as_one_call(agent: Agent, attempt: Attempt) -> None:
 
 
 @dataclass(frozen=True)
-class MeasureJob:
-    files: Files
-
-    def run(self, context: WorkerContext) -> Measurement:
-        return context.verifier.measure(self.files)
-
-
-@dataclass(frozen=True)
 class ScoreJob:
-    files: Files
-    best: Candidate | None  # to be beaten
-    runner_up: Candidate | None = None
+    """Runs the verifier as often as its task asks, on one machine so that the scores compare."""
 
-    def run(self, context: WorkerContext) -> noise.Verdict:
-        sign = 1 if context.problem.spec.higher_is_better else -1
-        measure, remeasure = context.verifier.measure, context.config.remeasure
-        return noise.judge(
-            measure, self.files, self.best, sign, remeasure=remeasure, runner_up=self.runner_up
-        )
+    task: Callable[[Measure], object]
+    split: Split = "validation"
+    alone: bool = False  # verifiers disturb each other
 
-
-@dataclass(frozen=True)
-class AssessJob:
-    candidate: Candidate
-    split: Split
-
-    def run(self, context: WorkerContext) -> Assessed:
-        candidate = self.candidate
-        measure = partial(context.verifier.measure, split=self.split)
-        figure = noise.assess(measure, candidate.files, noisy=bool(candidate.measurements))
-        if isinstance(figure, str):
-            return Assessed(candidate.candidate_id, self.split, error=wellformed(figure))
-        return Assessed(candidate.candidate_id, self.split, figure)
+    def run(self, context: WorkerContext) -> object:
+        context.verifier.run_alone |= self.alone
+        return self.task(partial(context.verifier.measure, split=self.split))
 
 
-Job = WriteJob | MeasureJob | ScoreJob | AssessJob
+Job = WriteJob | ScoreJob

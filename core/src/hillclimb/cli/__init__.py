@@ -47,3 +47,4 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # a model's text may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("hillclimb").addHandler(_Notices())
+    logging.getLogger("hillclimb").setLevel(logging.INFO)

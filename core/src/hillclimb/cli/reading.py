@@ -16,8 +16,9 @@ from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.views import terminal
 from hillclimb.views.export import write_csv, write_jsonl
 from hillclimb.views.reader import RunReader
-from hillclimb.views.summary import estimate, leading_scores
+from hillclimb.views.summary import leading_scores
 from hillclimb.views.text import printable, score_format
+from hillclimb.views.verdict import Verdict, estimate
 
 if TYPE_CHECKING:
     from hillclimb.problem.project import Project
@@ -103,6 +104,8 @@ def best(
         raise HillclimbError(f"No candidate of {run} has a score yet. See: hillclimb show {run}")
     if not (winner.files or RunFolder(reader.run_dir).outputs(winner.candidate_id).is_dir()):
         raise HillclimbError(f"{winner.candidate_id} has no code, so there is nothing to copy.")
+    for warning in Verdict.of(reader.run, winner).warnings:
+        click.echo(warning, err=patch)
     if folder:
         _copy(reader, winner, folder)
         return

@@ -88,10 +88,11 @@ class Outcome(Record, frozen=True):
     instance_scores: dict[str, float] = {}
     error: str | None = None
     feedback: str = ""
-    measurements: tuple[float, ...] = ()  # all that `score` is the mean of, if more than one
+    measurements: tuple[float, ...] = ()  # if several; `score` is their mean, corrected for drift
     promoted: bool = False  # it became the best
     call_failed: bool = False  # it was abandoned because the agent's call failed
     unverified: bool = False  # the score was told from Python, in a run that has a verifier
+    run_seconds: float | None = None  # that the solution ran for, in its first measurement
 
     def __post_init__(self) -> None:
         if (self.status == "passing") == (self.score is None) or (
@@ -279,6 +280,23 @@ class Assessed(Event, frozen=True):
     split: Literal["validation", "holdout"]
     estimate: Estimate | None = None
     error: str | None = None
+    beside: str | None = None  # the best of the time, which was measured in turn with the baseline
+    difference: Estimate | None = None  # the best's score minus the baseline's, pair by pair
+
+
+class Measured(Event, frozen=True):
+    """More scores of a finished candidate, which show its spread and how the machine drifts."""
+
+    candidate_id: str
+    scores: tuple[float, ...]
+
+
+class Probed(Event, frozen=True):
+    """Verifiers were run side by side, to see whether they change each other's scores."""
+
+    slots: int
+    noisy: bool
+    disturbance: str = ""  # what differed, if anything did
 
 
 class Stopped(Event, frozen=True):
@@ -289,7 +307,8 @@ class Stopped(Event, frozen=True):
 
 
 AnyEvent = (
-    (Configured | Opened | Repinned | File | Feature | Assessed | Stopped)
+    (Configured | Opened | Repinned | File | Feature | Stopped)
+    | (Measured | Probed | Assessed)
     | (Added | Asked | Assigned | Reserved | Spent | Written | Told)
     | (Reopened | Excused | Promoted | Hinted | Pruned | StopRequested)
 )

@@ -19,6 +19,7 @@ def outcome_of(
     *,
     promoted: bool,
     abandoned: bool = False,
+    run_seconds: float | None = None,
 ) -> Outcome:
     """Without a finite score, or with an error, the candidate is failing."""
     number = None if abandoned or error else finite(score)
@@ -38,4 +39,5 @@ def outcome_of(
         wellformed(str(feedback or "")),
         tuple(map(float, measurements)),
         promoted and number is not None,
+        run_seconds=run_seconds,
     )

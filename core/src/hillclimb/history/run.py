@@ -1,7 +1,6 @@
 """Everything that a run's events add up to."""
 
 from collections.abc import Callable
-from math import isclose
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,8 +13,7 @@ from hillclimb.history.files import MANY_FILES, WHOLE_FOLDER, Files, StoredFiles
 from hillclimb.history.index import Index
 from hillclimb.history.journal import Journal
 from hillclimb.history.readonly import frozen
-
-ROUNDING = 1e-12  # relative; a verifier's scores that are closer differ only by rounding
+from hillclimb.history.statistics import agree
 
 
 class Run:
@@ -38,7 +36,8 @@ class Run:
         self.by_fingerprint: dict[str, str] = {}
         self.base: StoredFiles | None = None  # later solutions are stored as changes from this
         self.features: dict[str, dict[str, float | None]] = {}
-        self.assessed: dict[tuple[str, str], events.Assessed] = {}  # by candidate and split
+        self.finished_when_assessed = 0  # candidates, at the last final measurement
+        self.probe: events.Probed | None = None
         self.noisy = False  # whether repeated measurements have ever differed
 
         self.attempts = 0  # open steps included
@@ -69,6 +68,8 @@ class Run:
         self._baseline: int | None = None
         self._records: list[int] = []
         self._comparisons: list[tuple[int, int | None, bool]] = []  # candidate, rival, it won
+        self._measured: dict[str, list[float]] = {}
+        self._assessed: dict[str, dict[str, events.Assessed]] = {"validation": {}, "holdout": {}}
         self._unverified: set[int] = set()
         self._index: Index | None = None
 
@@ -133,7 +134,7 @@ class Run:
         """By the figures alone."""
         if rival is None or rival.val_score is None:
             return True
-        is_rounding = self.problem and isclose(score, rival.val_score, rel_tol=ROUNDING)
+        is_rounding = self.problem and agree([score, rival.val_score])
         return self.fitness(score) > self.fitness(rival.val_score) and not is_rounding
 
     def gains(self) -> dict[str, float]:
@@ -143,6 +144,16 @@ class Run:
             new.candidate_id: max(0.0, (new.fitness or 0.0) - (old.fitness or 0.0))
             for old, new in zip(records[:1] + records, records, strict=False)
         }
+
+    def scores(self, candidate: Candidate, most: int) -> tuple[float, ...]:
+        """Its latest single measurements, oldest first. An exact score has none."""
+        later = self._measured.get(candidate.candidate_id, [])
+        return (*candidate.measurements, *later[-most:])[-most:]
+
+    def final(self, candidate: Candidate, split: str) -> events.Assessed | None:
+        """Its final measurement, if that was taken for the present best."""
+        event, best = self._assessed[split].get(candidate.candidate_id), self.best
+        return event if event and best and event.beside in (None, best.candidate_id) else None
 
     def unsettled(self) -> list[Candidate]:
         """Those that lead the best by their figures, but last lost to a pruned candidate."""
@@ -230,7 +241,16 @@ class Run:
             case events.Pruned():
                 self._prune(event)
             case events.Assessed():
-                self.assessed[event.candidate_id, event.split] = event
+                if event.beside == event.candidate_id:  # the first of a new pair
+                    self._assessed[event.split].clear()
+                self._assessed[event.split][event.candidate_id] = event
+                self.finished_when_assessed = len(self.finished)
+            case events.Measured():
+                name = self.get(event.candidate_id).candidate_id
+                self._measured.setdefault(name, []).extend(event.scores)
+                self.noisy = True
+            case events.Probed():
+                self.probe = event
             case events.StopRequested():
                 self.stop_requested = event.reason
             case events.Stopped():
@@ -308,6 +328,7 @@ class Run:
             error=outcome.error,
             feedback=outcome.feedback,
             measurements=outcome.measurements,
+            run_seconds=outcome.run_seconds,
             promoted=outcome.promoted and not candidate.pruned,
             files=self.files(code),
             code_hash=self._hash(code),

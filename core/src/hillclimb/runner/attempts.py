@@ -93,6 +93,7 @@ class Attempts:
             result.feedback,
             verdict.measurements,
             promoted=verdict.promoted,
+            run_seconds=round(result.seconds, 3) or None,
         )
         if verdict.promoted:
             save_outputs(self._folder, step.candidate_id or self._search.next_id(), result.outputs)
@@ -117,7 +118,7 @@ class Attempts:
         """Has the agent write the step's code, on a worker."""
         name = step.agent or ""
         digest = sha256(f"{self._context.config.seed} {step.candidate_id}".encode()).digest()
-        job = WriteJob(self.brief(step), name, seed=int.from_bytes(digest[:7]))
+        job = WriteJob(self.brief(step), name, int.from_bytes(digest[:7]), self.comparison.alone)
         if self._context.agents[name].paid:
             self.ledger.expect(step.candidate_id)
         try:

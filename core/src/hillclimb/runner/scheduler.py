@@ -53,6 +53,9 @@ class Scheduler:
         """Whether no more work should be started."""
         return self.interrupted or self.error is not None
 
+    def slots(self) -> int:
+        return self._executor.slots()
+
     async def run(self, job: Job, *, retries: int = WORKER_RETRIES) -> Any:
         """The job's result. Raises WorkerLost if its worker dies `retries` times and once more."""
         if self._give_up_at:

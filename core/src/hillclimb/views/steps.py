@@ -7,8 +7,9 @@ from hillclimb.history.candidate import Candidate
 from hillclimb.history.run import Run
 from hillclimb.selection.budget import stop_reason
 from hillclimb.views.reader import RunReader
-from hillclimb.views.summary import budget_left_words, estimate, leading_scores
+from hillclimb.views.summary import budget_left_words, leading_scores
 from hillclimb.views.text import one_line, printable, score_format, short_path
+from hillclimb.views.verdict import estimate
 
 FEEDBACK_LINES = 12
 

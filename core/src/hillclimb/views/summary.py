@@ -7,12 +7,13 @@ from time import time
 from typing import Any, Literal
 
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.events import WAITING, Estimate
+from hillclimb.history.events import WAITING
 from hillclimb.history.run import Run
 from hillclimb.selection import budget
 from hillclimb.selection.budget import BudgetLeft, cut_off_cost
 from hillclimb.views.agents import agent_figures
-from hillclimb.views.text import duration, number, one_line, printable, score_format
+from hillclimb.views.text import duration, one_line, printable, score_format
+from hillclimb.views.verdict import Verdict, estimate
 
 State = Literal["running", "finished", "stopped", "killed", "waiting"]
 
@@ -49,18 +50,6 @@ def state_of(run: Run, *, locked: bool) -> State:
         return "killed"
     cut_short = reason in ("interrupted", "stopped") or reason.startswith("error: ")
     return "stopped" if cut_short else "finished"
-
-
-def estimate(run: Run, candidate: Candidate | None, split: str = "validation") -> Estimate | None:
-    """The figure to report: from fresh measurements, if the score was noisy."""
-    if candidate is None:
-        return None
-    assessed = run.assessed.get((candidate.candidate_id, split))
-    if assessed and assessed.estimate:
-        return assessed.estimate
-    if split == "validation" and candidate.val_score is not None:
-        return Estimate(candidate.val_score)
-    return None
 
 
 def leading_scores(run: Run) -> list[float | None]:
@@ -101,14 +90,14 @@ def summary(run: Run, run_dir: Path | None, state: State) -> dict[str, Any]:
         "pruned": dict(run.prunes),
         "agents": agent_figures(run),
     }
-    for name, candidate in (("baseline", run.baseline), ("best", best)):
-        score, holdout = estimate(run, candidate), estimate(run, candidate, "holdout")
+    verdict = Verdict.of(run)
+    sides = {"baseline": (run.baseline, verdict.baseline), "best": (best, verdict.best)}
+    for name, (candidate, score) in sides.items():
+        holdout = estimate(run, candidate, "holdout")
         figures[f"{name}_score"] = score and score.score
         figures[f"{name}_interval"] = score and score.interval
         figures[f"{name}_holdout_score"] = holdout and holdout.score
-    if run.baseline is None and run.problem:
-        figures["baseline_score"] = run.problem.baseline_score
-    return figures
+    return figures | verdict.figures()
 
 
 def _open_step(run: Run, name: str) -> dict[str, Any]:
@@ -127,12 +116,7 @@ def describe(run: Run, state: State) -> str:
     """The summary for a person, safe to print."""
     figures = summary(run, None, state)
     best, score = run.best, score_format(leading_scores(run))
-    metric = one_line(run.problem.metric) if run.problem else "score"
-    direction = "higher" if run.higher_is_better else "lower"
-    lines = [
-        f"{_effort(run, figures)} {_status(run, figures)}",
-        f"{_verdict(run, figures, metric, score)} ({direction} is better).",
-    ]
+    lines = [f"{_effort(run, figures)} {_status(run, figures)}", str(Verdict.of(run))]
     for name, candidate in (("baseline", run.baseline), ("best", best)):
         if candidate and (name == "baseline" or candidate is not run.baseline):
             lines.append(f"  {name:<9} {candidate.candidate_id}  {_scores(run, candidate, score)}")
@@ -185,23 +169,10 @@ def _status(run: Run, figures: dict[str, Any]) -> str:
     return f"Finished: {one_line(figures['stop_details'], 300)}"
 
 
-def _verdict(run: Run, figures: dict[str, Any], metric: str, score: Callable[[float], str]) -> str:
-    before, after = figures["baseline_score"], figures["best_score"]
-    if after is None:
-        return f"No candidate has a {metric} yet"
-    if before is None:
-        return f"The best {metric} is {score(after)}"
-    if run.fitness(after) <= run.fitness(before):
-        return f"Nothing beat the baseline's {metric} of {score(before)}"
-    gain = abs(after - before)
-    share = f" or {100 * gain / abs(before):.3g}%" if before and gain < 9 * abs(before) else ""
-    return f"{metric} improved from {score(before)} to {score(after)}, by {number(gain)}{share}"
-
-
 def _scores(run: Run, candidate: Candidate, score: Callable[[float], str]) -> str:
     parts = []
     for split in ("validation", "holdout"):
-        assessed = run.assessed.get((candidate.candidate_id, split))
+        assessed = run.final(candidate, split)
         if figure := estimate(run, candidate, split):
             parts.append(f"{split} {score(figure.score)}")
             if figure.interval:
