@@ -53,6 +53,9 @@ def does_the_main_job(hillclimb):
     summary = json.loads(call(hillclimb, "run", "bin-packing", "--attempts", 8, "--json"))
     call(hillclimb, "report", summary["run_dir"], "-o", "report.html")
     call(hillclimb, "init", "mine")
+    call(hillclimb, "optimize", "--help")
+    call(hillclimb, "skill")
+    call(hillclimb, "doctor")
     call(hillclimb, "plugins", "new", "mine", "--dir", "plugin")
     broken = [p for p in json.loads(call(hillclimb, "plugins", "--json")) if p["error"]]
     return summary["attempts"] == 8 and not broken
@@ -77,11 +80,12 @@ def test_the_readmes_second_command_runs_tests(clone, form):
     assert call("git", "status", "--porcelain", cwd=clone) == ""
 
 
-def test_pip_installs_the_checkout_with_its_extra(clone):
-    hillclimb = pip_install(f"{clone}[dask]")
+def test_pip_installs_the_checkout_with_its_extras(clone):
+    hillclimb = pip_install(f"{clone}[dask,mcp]")
     shutil.rmtree(clone)
     assert does_the_main_job(hillclimb)
     assert "hillclimb-dask" in call(hillclimb, "plugins")
+    call(hillclimb, "mcp", "--help")
 
 
 def test_pip_installs_from_git(clone):

@@ -69,6 +69,11 @@ def _steer(store: Writer, inbox: Inbox, request: Request) -> None:
 
 
 def _serve(store: Writer, request: Request) -> None:
-    from hillclimb.runner.launch import open_for_command  # a hint should not wait for pydantic
+    # A hint should wait for neither import. The sandbox starts while the second one loads.
+    from hillclimb.sandbox import supervisors
+
+    if request.kind != "ask":
+        supervisors.warm_up()
+    from hillclimb.runner.launch import open_for_command
 
     open_for_command(store).serve(request)

@@ -8,6 +8,7 @@ program under one of the `backends`, holds it to its `limits` and ends its proce
 from hillclimb.sandbox.choice import LAST_RESORTS, SandboxStatus, check_sandboxes, find_sandbox
 from hillclimb.sandbox.environment import allowed_environment
 from hillclimb.sandbox.folders import discard_folder, private_temp_folder
+from hillclimb.sandbox.pool import supervisors
 from hillclimb.sandbox.process import run_process
 from hillclimb.sandbox.types import Access, Limits, ProcessResult
 
@@ -23,4 +24,5 @@ __all__ = [
     "find_sandbox",
     "private_temp_folder",
     "run_process",
+    "supervisors",
 ]

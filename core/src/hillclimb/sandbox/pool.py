@@ -46,6 +46,11 @@ class SupervisorPool:
             raise HillclimbError(f"Could not run {job.argv[0]}: {reply}.")
         return reply
 
+    def warm_up(self) -> None:
+        """Start the fork server, if need be, without waiting for it."""
+        with self._lock, suppress(OSError):  # a job tries again, and reports the error
+            self._fork_server_socket()
+
     def close(self) -> None:
         """End the supervisors and wait, so that none is seen after this process has gone."""
         for connection in list(self._connections):
@@ -86,9 +91,7 @@ class SupervisorPool:
                 if not _is_readable(connection := self._idle.pop(), 0):
                     return connection
                 self._disconnect(connection)  # an idle supervisor sends nothing, so it has died
-            if self._fork_server is None or self._fork_server[0].poll() is not None:
-                self._fork_server = self._start_fork_server()
-            requests = self._fork_server[1]
+            requests = self._fork_server_socket()
             ours, theirs = self._new_connection()
             with theirs:
                 socket.send_fds(requests, [b"."], [theirs.fileno()])
@@ -110,7 +113,9 @@ class SupervisorPool:
         self._connections.add(ours)
         return ours, theirs
 
-    def _start_fork_server(self) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    def _fork_server_socket(self) -> socket.socket:
+        if self._fork_server and self._fork_server[0].poll() is None:
+            return self._fork_server[1]
         ours, theirs = self._new_connection()
         packages = str(Path(__file__).parents[2])
         with theirs:
@@ -122,7 +127,8 @@ class SupervisorPool:
                 env=allowed_environment(["HOME"]),
                 start_new_session=True,
             )
-        return process, ours
+        self._fork_server = process, ours
+        return ours
 
 
 def _is_readable(connection: socket.socket, seconds: float) -> bool:

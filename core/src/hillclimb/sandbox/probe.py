@@ -44,6 +44,7 @@ print("finished")
 
 def probe(sandbox: Sandbox) -> None:
     """Raise `Unavailable` unless the sandbox runs a program and stops what it must not do."""
+    supervisors.warm_up()  # while we look for the toolchains
     with ExitStack() as stack:
         root = private_temp_folder("hillclimb")
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=root)))

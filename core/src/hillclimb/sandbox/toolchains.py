@@ -5,6 +5,7 @@ import re
 import site
 import sys
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 SYSTEM = """
@@ -85,9 +86,14 @@ def _named_by(env: Mapping[str, str]) -> Iterator[Path]:
 
 def _is_personal(path: Path) -> bool:
     """Whether showing all of this folder would show files that are no part of a toolchain."""
+    inside = os.path.realpath(path).rstrip("/") + "/"
+    return any(folder.startswith(inside) for folder in _personal_folders(os.environ.get("HOME")))
+
+
+@lru_cache(maxsize=1)
+def _personal_folders(_home: str | None) -> tuple[str, ...]:
     home = Path.home().resolve()
-    shared = (home / ".local/share", home / ".config", home / ".cache", Path("/tmp"))
-    return any(folder.is_relative_to(os.path.realpath(path)) for folder in shared)
+    return *(f"{home / name}/" for name in (".local/share", ".config", ".cache")), "/tmp/"
 
 
 def _listed(env: Mapping[str, str], name: str) -> list[Path]:
