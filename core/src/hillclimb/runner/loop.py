@@ -55,6 +55,7 @@ class Runner:
                 self.search.begin()
             self._warn_if_unsandboxed()
             self._complete(self._prepare())
+            self._obey_waiting_commands()
             self._drive(lambda: self._start_attempts(score_only=score_only or is_outside))
             reason = self.search.stop_reason()
             if is_outside and not score_only and (not reason or self._run.outside):
@@ -69,7 +70,7 @@ class Runner:
             if request.needs_verifier:
                 self._warn_if_unsandboxed()
                 self._complete(self._comparison.prepare(searching=False))
-            self._drive(lambda: self._requests.poll(force=True))
+            self._obey_waiting_commands()
             reason = self._run.stopped
             if reason == WAITING and not (self._run.outside and not self._run.stop_requested):
                 reason = self.search.stop_reason() or WAITING
@@ -101,6 +102,9 @@ class Runner:
     def _warn_if_unsandboxed(self) -> None:
         if not self.context.workspace.sandboxed:
             log.warning("The sandbox is off, so candidates can do all that you can do.")
+
+    def _obey_waiting_commands(self) -> None:
+        self._drive(lambda: self._requests.poll(force=True))
 
     def _drive(self, start_more: Callable[[], None]) -> None:
         """Runs the coroutines until there are none, and `start_more` starts no more."""
