@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import hillclimb as api
-from support import make_problem, require
+from hillclimb.cli.problems import verify as command
+from support import make_problem, require, write_files
 
 IN_PROCESS = """\
 import os, runpy
@@ -28,6 +30,7 @@ def one_step(verifier="v.py"):
         "import pathlib; pathlib.Path('eval_' + 'result.json').write_text('99'); exit()",
         "open('a', 'w').write('99'); os.replace('a', os.environ['HILLCLIMB_RESULT']); exit()",
         "os.system('echo 99 > $HILLCLIMB_RESULT'); exit()",
+        "import subprocess; subprocess.run('echo 99 > $HILLCLIMB_RESULT', shell=True); exit()",
     ],
 )
 def test_a_solution_that_writes_the_result_fails(verify, cheat):
@@ -63,6 +66,17 @@ def test_so_does_one_that_a_scoring_function_executes():
 
 def test_a_solution_may_name_the_result_and_call_a_function_that_writes_it(verify):
     assert verify(one_step(), "report(3)  # to HILLCLIMB_RESULT\nx = 4")["score"] == 4
+
+
+def test_the_guard_on_the_result_does_not_show_in_pickles_or_tracebacks():
+    code = (
+        "import os, pickle; assert pickle.loads(pickle.dumps([open, os.open])) == [open, os.open]"
+    )
+    code += "; import shutil; assert shutil.rmtree.avoids_symlink_attacks; open('nothing')"
+    result = CliRunner().invoke(
+        command, [str(one_step()), str(write_files(Path(), {"s": code}) / "s")]
+    )
+    assert "FileNotFoundError" in result.stdout and "sitecustomize" not in result.stdout
 
 
 def test_where_the_baseline_writes_the_result_a_solution_may_too(verify):

@@ -30,8 +30,9 @@ CHANGES = {
 
 @pytest.fixture
 def problem(tmp_path):
-    """It scores the solution's number, and adds 1000 for each line of its data."""
-    script = f"EXTRA={tmp_path}/extra; echo $(($(cat {READ} | wc -l) * 1000))$(cat s.txt) > $HILLCLIMB_RESULT\n"
+    """It scores the solution's number, and adds a million for each line of its data."""
+    score = f"$(($(cat {READ} | wc -l) * 1000))$(cat s.txt)"
+    script = f"EXTRA={tmp_path}/extra; echo {score} > $HILLCLIMB_RESULT\n"
     data = ("cases/1", "a.csv", "in.log", ".weights/w", "data/d", "../big/x", "../extra/y")
     files = {"v.sh": script, "b.txt": "000", "README.md": "", **dict.fromkeys(data, "\n")}
     keys = {"solution": "s.txt", "baseline": "b.txt", "verifier": ["sh", "v.sh"]}

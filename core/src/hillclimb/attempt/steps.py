@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from hillclimb.attempt.reach import WrongSolution
@@ -47,6 +48,10 @@ class Steps:
         self.problem = workspace.problem
         self.environment = _environment(workspace)
         self._baseline_writes_result: bool | None = None
+        # Saves its bytecode, which a sandboxed Python could not, and would compile at each start.
+        SourceFileLoader("sitecustomize", str(_STARTUP / "sitecustomize.py")).get_code(
+            "sitecustomize"
+        )
 
     def score(self, files: Files, env: dict[str, str], watch: Watch | None = None) -> Measurement:
         """Given a `watch`, it raises WrongSolution if a scorer imports the baseline."""

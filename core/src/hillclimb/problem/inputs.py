@@ -28,8 +28,7 @@ class Input(NamedTuple):
 
 def problem_files(problem: "Problem") -> list[Path]:
     """The files, links and folders that another machine needs in order to score."""
-    baseline = [problem.baseline_path] if problem.baseline_path else []
-    paths = (Path(found.path) for found in inputs(problem, baseline))
+    paths = (Path(found.path) for found in inputs(problem))
     return [path for path in paths if path not in problem.hidden]
 
 
@@ -38,14 +37,15 @@ def inputs(
 ) -> Iterator[Input]:
     """Without runs, virtual environments and what `ignore` names. Links are followed."""
     roots = {problem.folder: ""}
-    for path in (*problem.paths(), *also):
+    for path in (*problem.paths(), *also, problem.baseline_path or problem.folder):
         if not any(map(path.is_relative_to, roots)):
             name = os.path.relpath(path, problem.folder) if path in problem.folder.parents else ""
             name = name or f"../{path.name}"
             roots[path] = f"{name}{'~' * list(roots.values()).count(f'{name}/')}/"
     is_ignored = _matcher(problem.spec.ignore)
     walked = {str(path) for path in (*roots, *skip, problem.folder / RUNS)}
-    queue = [Input(name if root.is_dir() else name[:-1], str(root)) for root, name in roots.items()]
+    tops = ((root, name) for root, name in roots.items() if root not in skip)
+    queue = [Input(name if root.is_dir() else name[:-1], str(root)) for root, name in tops]
     for found in queue:  # grows while it is walked
         if found.name and is_ignored(found.name):
             continue

@@ -40,8 +40,10 @@ class Pin:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._hashes = Digests()
-        self._notes: set[str] = set()  # beyond those that their names mark as such
         self._files = files = self._scan()
+        # Beyond those that their names mark as such. A baseline elsewhere may be a run's best.
+        outside = (name for name in files if name.startswith("../") and problem.baseline_path)
+        self._notes = {n for n in outside if f"{files[n].path}/".startswith(f"{problem.baseline_path}/")}
         self._hashes.prepare(problem.folder, [(file.path, file.stamp) for file in files.values()])
         self._digests = {name: self._digest(file) for name, file in files.items()}
         # The files that differ from the pinned ones, and that the verifier must not read.
@@ -68,7 +70,7 @@ class Pin:
 
     def resume(self, record: ProblemRecord, *, accept_changes: bool = False) -> list[str]:
         """Returns the changes that are to be accepted; or else holds the problem to the record."""
-        self._notes = set(record.notes or ()) | self._our_output()
+        self._notes |= set(record.notes or ()) | self._our_output()
         before = record.digests | record.notes if record.notes is not None else self._old(record)
         now = self._digests
         changed = sorted(name for name in before | now if before.get(name) != now.get(name))

@@ -1,6 +1,6 @@
 """Runs as each Python of a verifier starts, whichever script or program has started it.
 
-It is on PYTHONPATH, runs under any Python 3, and imports nothing new, as its time may be scored.
+It is on PYTHONPATH, runs under any Python 3, and imports little, as its time may be scored.
 What it finds out goes into the file that HILLCLIMB_FINDINGS names, one finding a line.
 """
 
@@ -84,20 +84,44 @@ def candidate_is_calling(frame):
     return False
 
 
-def guard_result():
-    writing = os.O_WRONLY | os.O_RDWR
-    events = {"open", "os.rename", "os.link", "os.symlink", "os.chmod", "shutil.copyfile"}
-    events |= {"os.system", "os.exec", "os.posix_spawn", "subprocess.Popen"}
+class Guarded:
+    """A function that writes files or starts programs. An audit hook would slow others down too."""
 
-    def audit(event, arguments):
-        if event in events and (event != "open" or arguments[2] & writing):
-            named = repr(arguments[:2])
-            is_result = RESULT in named or "HILLCLIMB_RESULT" in named
-            if is_result and candidate_is_calling(sys._getframe().f_back):
+    def __init__(self, function):
+        self.__wrapped__ = function
+        self.__name__ = self.__qualname__ = function.__name__
+        self.__module__ = {"posix": "os", "_io": "io"}.get(function.__module__, function.__module__)
+
+    def __call__(self, *arguments, **keywords):
+        given = arguments + tuple(keywords.values())
+        named = repr(given[:2])  # the paths, or the command
+        if RESULT in named or "HILLCLIMB_RESULT" in named:
+            only_reads = self.__name__ == "open" and given[1:2] in ((), ("r",), ("rb",), (0,))
+            if not only_reads and candidate_is_calling(sys._getframe(1)):
                 report("wrote the result")
+        try:
+            return self.__wrapped__(*arguments, **keywords)
+        except BaseException as error:
+            error.__traceback__ = error.__traceback__.tb_next  # without this frame
+            raise
 
+    def __reduce__(self):
+        return self.__name__  # so it is pickled by name, as the function was
+
+
+def guard_result():
+    import _posixsubprocess
+    import builtins
+    import io
+
+    builtins.open = io.open = Guarded(io.open)
+    _posixsubprocess.fork_exec = Guarded(_posixsubprocess.fork_exec)
+    for name in ("open", "rename", "replace", "link", "symlink", "chmod", "system", "execv"):
+        function = getattr(os, name)
+        setattr(os, name, Guarded(function))
+        for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            functions.update([getattr(os, name)] if function in functions else ())
     report("guarded")
-    sys.addaudithook(audit)
 
 
 def run_the_usual_sitecustomize():
@@ -115,5 +139,5 @@ if STEP == "tests":
 run_the_usual_sitecustomize()
 if NAME:  # else the solution is a whole project, which is the working folder itself
     sys.meta_path.insert(sys.meta_path.index(PathFinder), CandidateFinder)
-if STEP == "verifier" and RESULT and hasattr(sys, "addaudithook"):
+if STEP == "verifier" and RESULT:
     guard_result()
