@@ -43,7 +43,9 @@ class Pin:
         self._files = files = self._scan()
         # Beyond those that their names mark as such. A baseline elsewhere may be a run's best.
         outside = (name for name in files if name.startswith("../") and problem.baseline_path)
-        self._notes = {n for n in outside if f"{files[n].path}/".startswith(f"{problem.baseline_path}/")}
+        self._notes = {
+            n for n in outside if f"{files[n].path}/".startswith(f"{problem.baseline_path}/")
+        }
         self._hashes.prepare(problem.folder, [(file.path, file.stamp) for file in files.values()])
         self._digests = {name: self._digest(file) for name, file in files.items()}
         # The files that differ from the pinned ones, and that the verifier must not read.
