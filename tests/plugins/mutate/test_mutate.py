@@ -1,4 +1,5 @@
 import ast
+import json
 import math
 import os
 import re
@@ -14,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillclimb.sdk import AttemptFailed, Brief, Candidate, edit_outside_blocks, write_files
+from hillclimb.sdk import AttemptDeclined, Brief, Candidate, edit_outside_blocks, write_files
 from hillclimb_mutate import Mutate
 from support import ROOT, export, hillclimb, hillclimb_json, make_problem
 
@@ -43,8 +44,12 @@ def candidate(position, code, score, parent=None, error=None):
     )
 
 
-def write(history, parent, seed, operator="improve", inspirations=()):
+def write(history, parent, seed, operator="improve", inspirations=(), **params):
     """The files that one attempt leaves in its folder."""
+    return attempt(history, parent, seed, operator, inspirations, **params).files
+
+
+def attempt(history, parent, seed, operator="improve", inspirations=(), **params):
     brief = Brief(
         "next",
         operator,
@@ -58,11 +63,15 @@ def write(history, parent, seed, operator="improve", inspirations=()):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_files(folder, parent.files)
-        Mutate().write(SimpleNamespace(brief=brief, seed=seed, folder=folder, log=lambda _: None))
-        return {
+        made = SimpleNamespace(brief=brief, seed=seed, folder=folder, log=lambda _: None)
+        agent = Mutate()
+        agent.params = Mutate.Params(**params)
+        agent.write(made)
+        made.files = {
             path: (folder / path).read_bytes().decode(errors="surrogateescape")
             for path in parent.files
         }
+        return made
 
 
 def children(code, count=60):
@@ -220,8 +229,59 @@ def test_an_edit_that_cannot_be_guarded_is_given_up_for_another():
 
 def test_a_program_with_no_edit_left_spends_the_attempt():
     baseline = candidate(0, "FAST = True\n", 0.0)
-    with pytest.raises(AttemptFailed, match="no edit"):
+    with pytest.raises(AttemptDeclined, match="no edit"):
         write([baseline, candidate(1, "FAST = False\n", -1.0, baseline)], baseline, 0)
+
+
+def without_numbers(code):
+    return re.sub(r"([-+] ?)?\d[\d.]*(e[-+]?\d+)?", "N", code)
+
+
+@pytest.mark.parametrize("score", [0.0, 1.0])
+def test_numbers_only_keeps_another_agents_code_even_where_that_gained_nothing(score):
+    baseline = candidate(0, "def f(x):\n    return 2.0 * x\n", 0.0)
+    code = "def f(x):\n    return max(sorted([0.5 * x, x + 3, 7]))\n"
+    history = [baseline, parent := candidate(1, code, score, baseline)]
+    for seed in range(30):
+        files = write(history, parent, seed, "ensemble", (baseline,), numbers_only=True)
+        assert without_numbers(files[NAME]) == without_numbers(code)
+        history.append(candidate(len(history), files, seed % 3 - 1.0, parent))
+    assert len({c.code for c in history}) == 32
+
+
+@pytest.mark.parametrize(("code", "score"), [("X = max(a, b)\n", 1.0), ("X = 2.5 * oops\n", None)])
+def test_numbers_only_declines_code_without_numbers_and_new_code_that_fails(code, score):
+    baseline = candidate(0, "X = 1.5\n", 0.0)
+    parent = candidate(1, code, score, baseline)
+    with pytest.raises(AttemptDeclined, match="no number to tune"):
+        write([baseline, parent], parent, 0, numbers_only=True)
+
+
+def test_with_nothing_to_tune_it_stops_a_search_of_its_own_but_not_a_mixed_one(tmp_path):
+    problem = make_problem(tmp_path / "problem", {"baseline.py": "print(len(''))\n"})
+    alone = hillclimb("run", problem, "--set", "agent_params.numbers_only=true", status=1)
+    assert "no number to tune" in alone.stderr
+
+    longer = {"command": "sed -i s/\\'/\\'x/ solution.py"}
+    agents = {
+        "tuner": {"agent": "mutate", "agent_params": {"numbers_only": True}, "weight": 5},
+        "writer": {"agent": "command", "agent_params": longer, "weight": 1},
+    }
+    options = ["--attempts", 24, "--set", f"agents={json.dumps(agents)}", "--run-dir", "run"]
+    summary = hillclimb_json("run", problem, *options)
+    assert summary["attempts"] == 24 and summary["best_score"] > 0
+    assert sum(row["agent"] == "tuner" for row in export("run")) > 10
+
+
+def test_the_summary_says_in_one_line_what_changed():
+    baseline = candidate(0, "RATE = 0.5  # per step\n", 0.0)
+    made = attempt([baseline], baseline, 0, numbers_only=True)
+    assert made.summary == f"Changed 0.5 to {made.files[NAME].split()[2]} in `RATE = 0.5`"
+
+    baseline = candidate(0, "def f(a, b):\n    return min(a,\n               b)\n", 0.0)
+    summaries = {attempt([baseline], baseline, seed).summary for seed in range(60)}
+    assert "Replaced `min` with `max` in `return min(a,`" in summaries
+    assert all("\n" not in line and len(line) < 200 for line in summaries)
 
 
 def test_code_that_cannot_matter_or_reaches_outside_is_left_alone():

@@ -3,7 +3,16 @@
 from difflib import unified_diff
 from threading import Lock
 
-from hillclimb.sdk import Agent, Attempt, AttemptFailed, Budget, ConfigError, Problem, write_files
+from hillclimb.sdk import (
+    Agent,
+    Attempt,
+    AttemptDeclined,
+    Budget,
+    ConfigError,
+    Problem,
+    Settings,
+    write_files,
+)
 
 from .choose import make_child
 from .program import read_program
@@ -16,10 +25,21 @@ _OTHER_AGENTS = "choose an agent that writes code with --agent (`hillclimb plugi
 class Mutate(Agent):
     """Change numbers, operators and subtrees of Python code. Needs no model, key or network."""
 
+    class Params(Settings):
+        numbers_only: bool = False
+        """Change nothing but numbers, as when it tunes the programs that a model writes."""
+
     memory = 100
     sandbox_optional = True
 
+    @property
+    def only_tunes(self) -> bool:
+        return bool(self.params.numbers_only)
+
     def check(self, problem: Problem, budget: Budget) -> None:
+        is_python = problem.solution_is_folder or problem.solution.lower().endswith(".py")
+        if self.params.numbers_only and is_python:
+            return  # another agent may yet write the numbers
         if not problem.baseline_files:
             raise ConfigError(
                 "mutate edits existing code, and this problem has no baseline code to start from. "
@@ -42,9 +62,14 @@ class Mutate(Agent):
     def write(self, attempt: Attempt) -> None:
         brief = attempt.brief
         with _ONE_AT_A_TIME:
-            child = make_child(brief, attempt.seed)
+            child = make_child(brief, attempt.seed, numbers_only=self.params.numbers_only)
         if child is None:
-            raise AttemptFailed("mutate found no edit of this code that has not been tried")
+            raise AttemptDeclined(
+                "mutate found no number to tune in this code."
+                if self.params.numbers_only
+                else "mutate found no edit of this code that has not been tried."
+            )
+        attempt.summary = child.summary
         attempt.log(f"move: {child.move}\n")
         for path, text in child.program.files.items():
             before = brief.files.get(path, "")

@@ -89,7 +89,8 @@ def _fitness(candidate: Candidate) -> float:
 class Trials:
     """The program to work from, and the edits tried so far, newest first."""
 
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, brief: Brief, *, numbers_only: bool = False) -> None:
+        self._numbers_only = numbers_only
         self.given = read_program(brief.files)
         size = sum(len(source.text) for source in self.given.sources.values())
         recent = brief.recent[-max(8, _HISTORY_CHARACTERS // (size + 1)) :]
@@ -142,6 +143,8 @@ class Trials:
         if above is None:
             return candidate
         before, after = self._programs[above], self._programs[candidate]
+        if self._numbers_only and before.shape != after.shape:
+            return candidate  # another agent's code, which is not ours to take back
         if gain := abs(candidate.fitness - _fitness(above)):
             is_lucky_bloat = gain < self._noise and len(after.words) > len(before.words)
             return above if is_lucky_bloat else candidate
