@@ -97,8 +97,8 @@ def soak(session: nox.Session) -> None:
 def peers(session: nox.Session) -> None:
     """The original hillclimb's 23 problems and, given OPENEVOLVE_CHECKOUT, its examples."""
     develop(session)
-    files = ("test_original_format_catalog.py", "test_openevolve_examples.py")
-    pytest(session, "-m", "slow", *(f"tests/e2e/{name}" for name in files))
+    files = ("tests/e2e/test_original_format_catalog.py", "tests/plugins/openevolve")
+    pytest(session, "-m", "slow", *files)
 
 
 @nox.session

@@ -228,7 +228,7 @@ def test_limits_thread_counts_and_other_formats_hold_under_a_nanny(cluster, tmp_
     assert "time limit of 2 s" in export(run)[-1]["error"]
 
     needy = make_problem(tmp_path / "needy", {"score.py": "import nowhere"}, score="score.py")
-    cluster.summary(cluster.search("run", needy, *cluster.options, *agent), status=1)
+    assert cluster.search("run", needy, *cluster.options, *agent).wait(120) == 2
     assert "On the worker tcp://127.0.0.1" in cluster.log("search")
     assert "install" in cluster.log("search")
 

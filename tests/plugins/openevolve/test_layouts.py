@@ -84,3 +84,14 @@ def test_a_variable_that_the_evaluator_reads_is_passed_as_the_warning_says():
     assert json.loads(withheld.stdout)["score"] == 0
     option = withheld.stderr.split("'")[1]
     assert hillclimb_json("verify", "theirs", "--set", option, env={"TASK_ID": "7"})["score"] == 7
+
+
+def test_a_note_that_changes_beside_the_evaluator_does_not_stop_a_run_but_its_data_does():
+    evaluator = "def evaluate(path): return {'a': x(path) * int(open('weight.txt').read())}"
+    theirs = folder(evaluator, **{"weight.txt": "2", "run.log": "", "openevolve_output/a": ""})
+    hillclimb("run", theirs, "--attempts", 1, "--run-dir", "run")
+    write_files(theirs, {"run.log": "more", "notes.md": "new", "openevolve_output/b": ""})
+    assert hillclimb_json("resume", "run", "--attempts", 2)["attempts"] == 2
+
+    write_files(theirs, {"weight.txt": "3"})
+    assert "weight.txt" in hillclimb("resume", "run", "--attempts", 3, status=2).stderr

@@ -3,18 +3,13 @@
 import io
 import os
 import tarfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import Config, ConfigError, Document, Problem, WorkerContext
+from hillclimb.sdk import Config, ConfigError, Document, Problem, WorkerContext, problem_files
 
 MAX_MB = 1024
-
-_LEFT_OUT = {".git", "__pycache__", "openevolve_output"}
-# A folder with one of these in it is a run, a comparison or an environment.
-_NOT_THE_PROBLEM = ("journal.jsonl", "compare.json", "pyvenv.cfg")
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,11 @@ class ProblemBundle:
 
 def _archive(problem: Problem) -> bytes:
     """Each file under its whole path, so that `../data` and links lead where they did."""
-    paths = [path for root in problem.paths() for path in _walk(root) if path not in problem.hidden]
+    paths = problem_files(problem)
     if sum(path.lstat().st_size for path in paths) > MAX_MB << 20:
         raise ConfigError(
             f"{problem.folder} and its data are over {MAX_MB} MB, too much to send to workers. "
-            f"Keep large data on each worker, under /opt, where the verifier can read it."
+            f"Keep large data on each worker, and name it under `readable` in problem.yaml."
         )
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
@@ -78,12 +73,3 @@ def _owned_by_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
     member.uname = member.gname = ""
     member.mode = member.mode & 0o777 | 0o600
     return member
-
-
-def _walk(path: Path) -> Iterator[Path]:
-    yield path
-    if path.is_dir() and not path.is_symlink():
-        for entry in sorted(path.iterdir()):
-            marks = (entry / name for name in _NOT_THE_PROBLEM)
-            if entry.name not in _LEFT_OUT and not any(map(os.path.lexists, marks)):
-                yield from _walk(entry)

@@ -69,7 +69,7 @@ class WorkerState:
             self._context = bundle.unpack(Path(self._folder.dir_path).resolve(), root)
             self._context.ledger = self
         except (HillclimbError, OSError) as error:
-            self._context = HillclimbError(f"On the worker {worker.address}: {error}")
+            self._context = self._located(error)
         _states[broker, worker.id] = self
         Thread(target=self._watch, daemon=True).start()
 
@@ -125,11 +125,15 @@ class WorkerState:
         except Cancelled as cancelled:
             return cancelled
         except (HillclimbError, OSError) as error:
-            return HillclimbError(f"On the worker {self._worker.address}: {error}")
+            return self._located(error)
         except Exception as error:
             return PluginError(
                 self._context.workspace.redact(str(PluginError.raised_by("dask", error)))
             )
+
+    def _located(self, error: HillclimbError | OSError) -> HillclimbError:
+        kind = type(error) if isinstance(error, HillclimbError) else HillclimbError
+        return kind(f"On the worker {self._worker.address}: {error}")
 
     def _watch(self) -> None:
         with suppress(Exception):  # without its scheduler, a search is over too

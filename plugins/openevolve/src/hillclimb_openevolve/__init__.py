@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import Document, ProblemFormat
+from hillclimb.sdk import Document, ProblemFormat, Verifier, Workspace
 from hillclimb_openevolve.api_keys import key_files
 from hillclimb_openevolve.config import settings_of
 from hillclimb_openevolve.folder import EVALUATOR, is_theirs, keys_of, scoring_keys
+from hillclimb_openevolve.verifier import CopyingVerifier
 
 
 class OpenEvolve(ProblemFormat):
@@ -30,6 +31,9 @@ class OpenEvolve(ProblemFormat):
 
     def secret_files(self, folder: Path) -> list[Path]:
         return key_files(folder, folder)
+
+    def verifier(self, workspace: Workspace) -> Verifier:
+        return CopyingVerifier(workspace)
 
     def settings(
         self, file: Document, path: Path, flags: Document, stored: Mapping[str, Any]

@@ -59,6 +59,7 @@ def keys_of(folder: Path, overrides: Mapping[str, Any]) -> Document:
         "verifier": ["{python}", _ADAPTER, os.path.relpath(evaluator, folder)],
         "verifier_params": params,
         "output_artifacts": [],
+        "ignore": ["openevolve_output/"],
     }
     if not evaluator.is_relative_to(folder):
         keys["data_dir"] = str(evaluator.parent)  # which lets the sandbox read it

@@ -31,7 +31,8 @@ _EVENTS = {"open", "os.scandir", "os.rmdir", "shutil.rmtree", *_CHANGES}
 class FolderCopy:
     """Each file lies under its whole original path, so that `../data` leads where it did."""
 
-    def __init__(self, folder: Path, working: Path) -> None:
+    def __init__(self, folder: Path, working: Path, not_to_copy: list[str]) -> None:
+        self._not_to_copy = set(map(Path, not_to_copy))
         self._folder, self._working = folder, working
         self._base = working / "copy-of-"  # in output, the original's path then reads `problem`
         self._base.symlink_to("/")
@@ -70,7 +71,7 @@ class FolderCopy:
                 self._expand(folder, names)
             for path in (folder / name for name in names if name not in _BULKY_NAMES):
                 with suppress(OSError):  # it is hidden by the sandbox
-                    if path.is_symlink() or path == self._working:
+                    if path.is_symlink() or path == self._working or path in self._not_to_copy:
                         continue
                     if path.is_dir():
                         folders.append(path)

@@ -31,7 +31,7 @@ def main() -> None:
     if suffix != solution.suffix:
         solution = Path(shutil.copy(solution, working / f"solution{suffix}"))
 
-    copy = FolderCopy(folder, working)
+    copy = FolderCopy(folder, working, json.loads(os.environ.pop("HILLCLIMB_NOT_TO_COPY", "[]")))
     root = _populate(copy, folder, script, params)
     evaluator = EvaluatorProcess(copy, root, copy.path_of(script), solution)
     try:
