@@ -95,3 +95,8 @@ def test_a_note_that_changes_beside_the_evaluator_does_not_stop_a_run_but_its_da
 
     write_files(theirs, {"weight.txt": "3"})
     assert "weight.txt" in hillclimb("resume", "run", "--attempts", 3, status=2).stderr
+
+
+def test_an_evaluator_that_scores_the_initial_program_in_place_of_the_candidate_is_refused():
+    theirs = folder("def evaluate(path): return {'combined_score': x('initial_program.py')}")
+    assert "never the candidate" in hillclimb("verify", theirs, status=2).stderr

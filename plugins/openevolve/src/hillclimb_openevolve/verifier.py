@@ -1,7 +1,6 @@
 """The core's verifier, with what the adapter must know in order to copy the folder."""
 
 import json
-from itertools import islice
 from typing import Literal
 
 from hillclimb.sdk import Files, Measurement, Verifier
@@ -13,7 +12,13 @@ class CopyingVerifier(Verifier):
     def run_once(
         self, files: Files, replicate: int, split: Literal["validation", "holdout"]
     ) -> Measurement:
-        """Copying a note that the user has changed would count as reading it, and stop the run."""
-        changed = self.problem.pin.watched.values() if self.problem.pin else ()
-        self.environment["HILLCLIMB_NOT_TO_COPY"] = json.dumps([*islice(changed, _MOST_PATHS)])
+        """Names the files that the core is watching, since to copy one would count as reading it.
+
+        They are the notes that the user has changed, and at first the initial program.
+        """
+        problem = self.problem
+        watched = [*problem.pin.watched.values()][:_MOST_PATHS] if problem.pin else []
+        if files == self.prove_with:
+            watched.append(str(problem.baseline_path))
+        self.environment["HILLCLIMB_NOT_TO_COPY"] = json.dumps(watched)
         return super().run_once(files, replicate, split)
