@@ -10,8 +10,26 @@ from playwright.sync_api import expect
 from hillclimb import Search
 from hillclimb.sdk import ConfigError
 from hillclimb_benchmark.compare.record import Comparison
-from plugins.web.browsing import expect_open, figure, report, rows, scored, trace, traces, watching
-from support import COUNTING_AGENT, command_agent, hillclimb, make_problem, wait_until
+from plugins.web.browsing import (
+    expect_open,
+    fact,
+    figure,
+    report,
+    rows,
+    scored,
+    trace,
+    traces,
+    watching,
+)
+from support import (
+    COUNTING_AGENT,
+    command_agent,
+    export,
+    hillclimb,
+    hillclimb_json,
+    make_problem,
+    wait_until,
+)
 
 
 def groups(page):
@@ -107,3 +125,25 @@ def test_runs_of_different_problems_are_refused_by_name(tmp_path):
     for other, cause in (("python", "only one of them"), ("lower", "opposite directions")):
         with pytest.raises(ConfigError, match=f"old and {other} .*{cause}"):
             report(tmp_path / "report.html", "old", other)
+
+
+def test_with_a_noisy_score_each_figure_says_which_it_is(tmp_path, visit):
+    noisy = "import random\nprint({} + random.random())\n"
+    problem = make_problem(tmp_path / "problem", {"baseline.py": noisy.format(0)})
+    agent = command_agent(f"echo '{noisy.format(100)}' > solution.py")
+    for name in ("best", "map-elites"):
+        hillclimb("run", problem, *agent, "--selector", name, "--attempts", 1, "--run-dir", name)
+    searched, final = export("best")[1]["val_score"], hillclimb_json("show", "best")["best_score"]
+    page = visit("best", "map-elites")
+    assert trace(page, "#overlay", "best")["y"][-1] == searched != final
+    headings = page.locator("#overlay th").all_inner_texts()
+    row = dict(zip(headings, groups(page)[0], strict=True))
+    for shown, score in (
+        (row["Mean best in the search"], searched),
+        (row["Mean best, measured again"], final),
+        (fact(page, "Score in the search").locator("strong").inner_text(), searched),
+        (fact(page, "Measured again").locator("strong").inner_text(), final),
+    ):
+        assert float(shown) == pytest.approx(score, abs=1e-3)
+    expect(figure(page, "Best, measured again")).to_contain_text(" in the search")
+    expect(page.locator("#conclusion")).to_contain_text("The chart has the scores in the search")

@@ -2,12 +2,15 @@
 
 import json
 import re
+import shlex
 import signal
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
+from hillclimb import Search
 from plugins.web.browsing import (
     MARKUP,
     expect_open,
@@ -124,3 +127,29 @@ def test_a_step_with_an_outside_agent_shows_the_run_as_waiting(tmp_path, visit):
     page = visit("run")
     expect(page.locator("#summary .state")).to_contain_text("Waiting for an outside agent since")
     expect(page.locator("#in-flight")).to_contain_text("with an outside agent for")
+
+
+@pytest.mark.parametrize(
+    ("on_holdout", "words"), [("-1", "worse than the baseline"), ("1 / 0", "c001 failed there")]
+)
+def test_a_holdout_that_is_worse_or_crashes_comes_before_all_else(
+    tmp_path, visit, on_holdout, words
+):
+    code = f"import os\nprint({on_holdout} if os.environ['HILLCLIMB_SPLIT'] == 'holdout' else 1)\n"
+    problem = make_problem(tmp_path / "problem", holdout=True)
+    agent = command_agent(f"echo {shlex.quote(code)} > solution.py")
+    hillclimb("run", problem, *agent, "--attempts", 1, "--run-dir", "run", status=None)
+    page = visit("run", phone=True)
+    first = page.locator("#summary p").first
+    expect(first).to_contain_text(re.compile(f"holdout does not confirm.*{words}"))
+    expect(first).to_be_in_viewport()
+    expect(page.locator("#verdict")).not_to_contain_text("improved")
+
+
+def test_a_jump_that_dwarfs_all_earlier_gains_is_pointed_out(visit):
+    with Search(run_dir="run") as search:
+        for score in (1, 2, 3, 4, 500):
+            search.add(str(score), score, parent_id=search.best and search.best.candidate_id)
+    page = visit("run")
+    expect(page.locator("#warnings")).to_contain_text("c004 is worth a look")
+    expect(page.locator("#story tr", has_text="worth a look")).to_contain_text("c004")
