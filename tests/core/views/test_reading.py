@@ -55,6 +55,33 @@ def test_show_gives_the_summary_the_top_candidates_and_the_tree(run):
     assert "└─* c001" in tree and "  @ c002" in tree
 
 
+def test_show_gives_close_scores_the_digits_to_tell_them_apart(tmp_path):
+    with Search(run_dir=tmp_path / "run") as search:
+        search.add("a", 2.6359801)
+        search.add("b", 2.6359804, parent_id="c000")
+    top, tree = hillclimb("show", "run").stdout.split("Top candidates")[1].split("Family tree")
+    for text in (top, tree, hillclimb("show", "run", "c001").stdout):
+        assert "2.6359801" in text and "2.6359804" in text
+
+
+def test_show_lists_the_steps_in_flight_the_hints_and_the_prunes(run):
+    hillclimb("hint", run, "Try a heap.")
+    hillclimb("prune", run, "c003", "--reason", "It cheats.")
+    with Search.open(run, attempts=4) as search:
+        search.ask()
+        assert re.search(r"c004 +improve +writing for \d+ s", hillclimb("show", run).stdout)
+    text = hillclimb("show", run).stdout
+    for part in ("cut off while writing", "Hints\n  Try a heap.", "Pruned\n  c003  It cheats."):
+        assert part in text
+
+
+def test_an_added_empty_file_counts_as_a_change(tmp_path):
+    with Search(run_dir=tmp_path / "run") as search:
+        search.add({"a.py": "x"}, 1)
+        search.add({"a.py": "x", "__init__.py": ""}, 2, parent_id="c000")
+    assert "__init__.py" in hillclimb_json("show", "run", "c001")["diff"]
+
+
 def test_show_as_json_is_the_summary(run):
     figures = hillclimb_json("show", run)
     wanted = {"attempts": 3, "baseline_score": 1, "best_id": "c002", "cost_usd": 0.25}

@@ -3,7 +3,7 @@
 from time import time
 from typing import Any
 
-from hillclimb.sdk import Candidate, RunGroup, RunReader, wellformed
+from hillclimb.sdk import Candidate, RunGroup, RunReader, Verdict, wellformed
 from hillclimb_web.overlay import overlay, records, spent_by
 from hillclimb_web.runs import NamedRun, Runs
 from hillclimb_web.texts import Texts
@@ -35,8 +35,7 @@ def _run(named: NamedRun, texts: Texts) -> dict[str, Any]:
         "summary": summary | {"run_dir": None},
         "description": description,
         "resume": "hillclimb resume" if run.problem else "Search.open",
-        "headline": description.splitlines()[1],
-        "warnings": [],
+        "headline": Verdict.of(run).headline,
         "selector": run.config.get("climber", {}).get("selector_policy"),
         "agent": ", ".join(summary["agents"]) or None,
         "seed": run.config.get("seed"),

@@ -76,7 +76,7 @@ function tagsOf(candidate) {
   const all = [
     candidate === best && "the best",
     candidate.pruned && "pruned",
-    summary.worth_a_look?.includes(candidate.id) && "worth a look",
+    summary.worth_a_look.includes(candidate.id) && "worth a look",
   ];
   return all.filter(Boolean);
 }

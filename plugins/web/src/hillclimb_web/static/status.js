@@ -51,7 +51,7 @@ function drawStates() {
 
 function drawSummary() {
   const run = shownRun();
-  const alerts = run.warnings.map((warning) => el("p", { class: "alert" }, warning));
+  const alerts = run.summary.warnings.map((warning) => el("p", { class: "alert" }, warning));
   fill(find("#warnings"), alerts);
   fill(find("#ending"), ending(run));
   fill(find("#summary dl"), keyFigures(run));
