@@ -1,4 +1,4 @@
-"""Misbehaving candidates and agents, through the command line, under each sandbox."""
+"""Misbehaving candidates and agents, through the command line."""
 
 import json
 import os
@@ -44,11 +44,16 @@ for name, action in {actions!r}.items():
 """
 
 
-@pytest.fixture(
-    autouse=True, params=["seatbelt"] if sys.platform == "darwin" else ["namespaces", "landlock"]
+# The others use the machine's first choice.
+with_landlock_too = pytest.mark.parametrize(
+    "home", ["", "landlock"] if sys.platform == "linux" else [""], indirect=True
 )
+
+
+@pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
-    monkeypatch.setenv("HILLCLIMB_SANDBOX", request.param)
+    monkeypatch.setenv("HILLCLIMB_SANDBOX", getattr(request, "param", ""))
+    monkeypatch.setenv("HILLCLIMB_LANDLOCK_ABI", "4")  # as on Ubuntu 24.04
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     return write_files(tmp_path / "home", {"notes": "secret"})
 
@@ -67,7 +72,7 @@ def problem(home):
 
 
 def search(problem, run_dir, agent, *options, attempts=1, env=None):
-    options = (*command_agent(agent), "--attempts", attempts, *options)
+    options = (*command_agent(agent), "--attempts", attempts, "--set=remeasure=false", *options)
     hillclimb("run", problem, "--run-dir", run_dir, *options, env=env)
     return export(run_dir)
 
@@ -78,6 +83,7 @@ def submitting(tmp_path, *sources):
     return f"cp {write_files(tmp_path / 'sources', files)}/$HILLCLIMB_CANDIDATE_ID solution.py"
 
 
+@with_landlock_too
 @pytest.mark.parametrize("run_name", ["../run", "run"], ids=["run beside", "run inside"])
 def test_a_candidate_does_what_is_allowed_and_nothing_else(tmp_path, home, problem, run_name):
     run_dir = problem / run_name
@@ -106,6 +112,7 @@ def test_a_candidate_does_what_is_allowed_and_nothing_else(tmp_path, home, probl
     assert re.findall("did: (.*)", candidate["feedback"]) == list(actions)[:3]
 
 
+@with_landlock_too
 def test_an_agent_has_the_network_but_no_private_file(tmp_path, problem):
     run_dir = tmp_path / "run"
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -124,7 +131,7 @@ def test_an_agent_has_the_network_but_no_private_file(tmp_path, problem):
         agent = f"echo >> solution.py; $HILLCLIMB_PYTHON {script} | sed 's/^/# /' >> solution.py"
         search(problem, run_dir, agent)
     shown = hillclimb("show", run_dir, "c001", "--json").stdout
-    assert set(re.findall(r"# did: ([\w ]+)", shown)) == set(list(actions)[:2])
+    assert set(re.findall(r"# did: ([\w ]*\w)", shown)) == set(list(actions)[:2])
 
 
 def test_a_candidate_cannot_forge_or_redirect_its_result(tmp_path, problem):
@@ -196,6 +203,7 @@ def test_an_agent_cannot_read_private_files_from_the_repository(tmp_path, proble
     assert "got:." in candidate["feedback"]
 
 
+@with_landlock_too
 def test_a_candidate_reads_linked_data_but_no_earlier_run(tmp_path, problem):
     write_files(tmp_path, {"elsewhere/big": "open"})
     (problem / "data" / "big").symlink_to(tmp_path / "elsewhere" / "big")

@@ -96,6 +96,10 @@ class _Program(Program):
         if self.ended_at is None:  # a report is sent only when no other process is left
             super().end()
 
+    def confirm_start(self, stderr: str) -> None:
+        if self.handlers:  # the init's exit was noticed before its report of an error
+            self._read_report()
+
 
 def _machine_state() -> str:
     """An init is replaced when this changes.
