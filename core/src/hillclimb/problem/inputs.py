@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,24 +28,30 @@ class Input(NamedTuple):
 
 def problem_files(problem: "Problem") -> list[Path]:
     """The files, links and folders that another machine needs in order to score."""
-    paths = (Path(found.path) for found in inputs(problem))
+    paths = (Path(found.path) for found in inputs(problem, roots_of(problem)))
     return [path for path in paths if path not in problem.hidden]
 
 
-def inputs(
-    problem: "Problem", also: Collection[Path] = (), skip: Collection[Path] = ()
-) -> Iterator[Input]:
-    """Without runs, virtual environments and what `ignore` names. Links are followed."""
+def roots_of(problem: "Problem", also: Collection[Path] = ()) -> dict[Path, str]:
+    """Where the problem's files are, each place with its name."""
     roots = {problem.folder: ""}
     for path in (*problem.paths(), *also, problem.baseline_path or problem.folder):
         if not any(map(path.is_relative_to, roots)):
-            name = os.path.relpath(path, problem.folder) if path in problem.folder.parents else ""
-            name = name or f"../{path.name}"
-            roots[path] = f"{name}{'~' * list(roots.values()).count(f'{name}/')}/"
+            is_above = path in problem.folder.parents
+            name = os.path.relpath(path, problem.folder) if is_above else f"../{path.name}"
+            name += "~" * sum(other.rstrip("~/") == name for other in roots.values())
+            roots[path] = name + "/" * path.is_dir()
+    return roots
+
+
+def inputs(
+    problem: "Problem", roots: Mapping[Path, str], skip: Collection[Path] = ()
+) -> Iterator[Input]:
+    """Without runs, virtual environments and what `ignore` names. Links are followed."""
+    roots = dict(roots)
     is_ignored = _matcher(problem.spec.ignore)
     walked = {str(path) for path in (*roots, *skip, problem.folder / RUNS)}
-    tops = ((root, name) for root, name in roots.items() if root not in skip)
-    queue = [Input(name if root.is_dir() else name[:-1], str(root)) for root, name in tops]
+    queue = [Input(name, str(root)) for root, name in roots.items() if root not in skip]
     for found in queue:  # grows while it is walked
         if found.name and is_ignored(found.name):
             continue

@@ -16,7 +16,7 @@ from hillclimb.history.events import ProblemRecord
 from hillclimb.history.layout import RUNS
 from hillclimb.problem.digests import Digests, Stamp
 from hillclimb.problem.folder import Problem, load_problem
-from hillclimb.problem.inputs import inputs
+from hillclimb.problem.inputs import inputs, roots_of
 from hillclimb.problem.reads import files_read
 
 T = TypeVar("T")
@@ -39,6 +39,7 @@ class _File(NamedTuple):
 class Pin:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
+        self._roots = roots_of(problem, problem.readable)
         self._hashes = Digests()
         self._files = files = self._scan()
         # Beyond those that their names mark as such. A baseline elsewhere may be a run's best.
@@ -192,7 +193,7 @@ class Pin:
         skip = [problem.project.folder] if problem.format and problem.project else []
         return {
             name: _File(path, Stamp.of(path), target)
-            for name, path, target in inputs(problem, problem.readable, skip)
+            for name, path, target in inputs(problem, self._roots, skip)
             if target or name[-1:] not in ("", "/")
         }
 
