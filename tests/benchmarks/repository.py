@@ -36,9 +36,11 @@ def optimize(folder, edit, attempts, *options):
 
 def overhead(folder):
     """The agent and the commands take a millisecond each, so all the time is the harness's."""
-    line = "x{0} = {0}  # padding\n"
+    line = "value_{1:03} = {0:<4}  # fill\n"
     files = {
-        f"package{n // 50}/module{n}.py": (line.format(n) * FILE_BYTES)[:FILE_BYTES]
+        f"package{n // 50}/module{n}.py": "".join(
+            line.format(n, k) for k in range(FILE_BYTES // 25)
+        )
         for n in range(FILES)
     }
     files |= {"lib.sh": "COST=1\n", "bench.sh": ". ./lib.sh\necho cost: $COST\n"}

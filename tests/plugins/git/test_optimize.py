@@ -127,6 +127,7 @@ def test_an_editable_install_with_a_src_layout_runs_the_candidate(make_repositor
     assert "python bench.py" in step["prompt"]
     assert "src/shapes/area.py:1 total" in step["prompt"] or "area.py:2" in step["prompt"]
     assert "range(200_000)" in step["prompt"]
+    assert "write a new solution" not in step["prompt"].lower()
     size = (repository.run / "journal.jsonl").stat().st_size
     told = repository.tell(step, {"src/shapes/area.py": "def total():\n    return 0\n"})
     assert "output is not the baseline's" in told["error"]

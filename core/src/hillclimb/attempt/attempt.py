@@ -116,7 +116,7 @@ class Attempt:
         for path in by_importance(files, prompt):
             if is_shown(files[path], prompt) or listing.add(f"`{path}`:", path, files[path]):
                 shown[path] = True
-            elif listing.add_blocks(path, files[path]):
+            elif listing.add_parts(path, files[path], prompt):
                 shown[path] = False
         for other in self.brief.inspirations:
             for path, text in differing(other.files, files).items():

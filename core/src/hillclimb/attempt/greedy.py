@@ -123,7 +123,9 @@ def _start(problem: Problem, brief: Brief) -> str:
     listing = Listing(CODE_SIZE)
     mentions = f"{start.feedback} {start.error} {problem.description} {problem.contract}"
     for path in by_importance(start.files, mentions):
-        listing.add(f"`{path}`:", path, start.files[path])
+        text = start.files[path]
+        if not listing.add(f"`{path}`:", path, text) and problem.project:
+            listing.add_parts(path, text, mentions)
     parts += _listed(listing, 1500)
     if start.instance_scores:
         worst = sorted(start.instance_scores.items(), key=lambda item: item[1])

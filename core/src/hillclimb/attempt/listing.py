@@ -1,4 +1,4 @@
-"""Files in a prompt. Each is shown whole or only named, since a clipped one cannot be edited."""
+"""Files in a prompt. Each is shown whole, in whole parts or by name, and never clipped."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ from hillclimb.history.files import differing as differing
 from hillclimb.problem.blocks import editable_spans, is_marked
 
 BLOCK_CONTEXT = 40  # lines on each side of a marked block whose file does not fit
+LONGEST_FUNCTION = 200  # lines
+SMALLEST_PART = 200  # characters
 MOST_LISTED = 100  # files
 
 _PATH = r"[\w./@+-]*\w"
@@ -36,15 +38,42 @@ class Listing:
         self.left_out.append(f"`{path}`")
         return False
 
-    def add_blocks(self, path: str, text: str) -> bool:
-        """Whether the file has marked blocks, and there was room for one with its surroundings."""
+    def add_parts(self, path: str, text: str, mentions: str) -> bool:
+        """Of a file that does not fit: its marked blocks, or the functions at each `path:LINE` in
+        `mentions`. Returns whether there was room for any.
+        """
+        numbers = re.findall(rf"(?<![\w./-]){re.escape(path)}:(\d{{1,9}})", mentions)
+        if not (numbers or is_marked(text)) or self.room < SMALLEST_PART:
+            return False
         lines = text.split("\n")
-        added = False
-        for span in editable_spans(text) if is_marked(text) else ():
-            start, stop = max(0, span.start - BLOCK_CONTEXT), span.stop + BLOCK_CONTEXT
-            title = f"A part of `{path}`, from line {start + 1}:"
-            added |= self.add(title, path, "\n".join(lines[start:stop]))
-        return added
+        spans = [_function_at(lines, int(number) - 1) for number in dict.fromkeys(numbers)]
+        if is_marked(text):
+            blocks = editable_spans(text)
+            spans = [range(max(0, b.start - BLOCK_CONTEXT), b.stop + BLOCK_CONTEXT) for b in blocks]
+        shown: list[range] = []
+        for span in filter(None, spans):
+            if any(span.start in other and span.stop <= other.stop for other in shown):
+                continue
+            title = f"A part of `{path}`, from line {span.start + 1}:"
+            part = "\n".join(lines[span.start : span.stop])
+            if is_shown(part, mentions) or self.add(title, path, part):
+                shown.append(span)
+        return bool(shown)
+
+
+def _function_at(lines: list[str], start: int) -> range:
+    """From this line to the next that follows an empty one and is indented no more deeply."""
+    if not 0 <= start < len(lines):
+        return range(0)
+
+    def depth(line: str) -> int:
+        return len(line) - len(line.lstrip())
+
+    last = min(len(lines), start + LONGEST_FUNCTION)
+    after_gap = (n for n in range(start + 1, last) if lines[n].strip() and not lines[n - 1].strip())
+    return range(
+        start, next((n for n in after_gap if depth(lines[n]) <= depth(lines[start])), last)
+    )
 
 
 def by_importance(files: Files, mentions: str = "") -> list[str]:

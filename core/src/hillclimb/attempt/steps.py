@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -29,7 +28,6 @@ RESULT = "eval_result.json"
 TESTS = "unit_tests"
 _FINDINGS = ".hillclimb-findings"
 _STARTUP = TEMPLATES / "startup"
-_NAMES_THE_RESULT = re.compile(f"HILLCLIMB_RESULT|{re.escape(RESULT)}")
 _WROTE_THE_RESULT = (
     "The solution writes the verifier's result file, which only the verifier may do."
 )
@@ -113,15 +111,15 @@ class Steps:
         old, is_guarded = StoredFiles.of(baseline).hashes, "guarded" in findings
         new = (name for name, key in StoredFiles.of(files).hashes.items() if key != old.get(name))
         unguarded = (files[name] for name in new if not (is_guarded and name.endswith(".py")))
-        return "wrote the result" in findings or any(map(_NAMES_THE_RESULT.search, unguarded))
+        return "wrote the result" in findings or any(map(_names_the_result, unguarded))
 
     def _solutions_may_write(self) -> bool:
         """Whether the problem leaves it to its solutions to write the result."""
         problem = self.problem
         if not problem.baseline_files:
             is_the_verifier = {"{solution}", problem.solution} & {*problem.score[:2]}
-            return bool(is_the_verifier or _NAMES_THE_RESULT.search(problem.contract))
-        if any(map(_NAMES_THE_RESULT.search, problem.baseline_files.values())):
+            return bool(is_the_verifier or _names_the_result(problem.contract))
+        if any(map(_names_the_result, problem.baseline_files.values())):
             return True
         if self._baseline_writes_result is None:
             self.score(problem.baseline_files, {"HILLCLIMB_SPLIT": "validation"})
@@ -191,6 +189,10 @@ class Steps:
         return finished, self.workspace.portable(findings.decode(errors="replace"), folder).split(
             "\n"
         )
+
+
+def _names_the_result(text: str) -> bool:
+    return "HILLCLIMB_RESULT" in text or RESULT in text
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from hillclimb.history.files import Files, StoredFiles, write_files
@@ -45,10 +45,17 @@ class WorkingFolder:
         self._folders = folders_of(self._wanted)
         self.repair()
 
-    def keep_changes(self) -> None:
-        """Makes what a build has done a part of the folder, until it is filled again."""
-        found = dict(self._scan(self._add_folder))
-        self._wanted = {path: content for path, content in self._wanted.items() if path in found}
+    def keep_changes(self, new_files: Collection[str] | None = None) -> None:
+        """Makes what a build has done a part of the folder, until it is filled again.
+
+        If it is known to have made only these `new_files`, no others are looked at.
+        """
+        if new_files is None:
+            found = dict(self._scan(self._add_folder))
+            self._wanted = {path: self._wanted[path] for path in self._wanted.keys() & found.keys()}
+        else:
+            found = {path: _status(os.lstat(self.path / path)) for path in new_files}
+            self._folders |= folders_of(new_files)
         for path, status in found.items():
             if self._written.get(path) != (self._wanted.get(path), status):
                 self._wanted[path], self._written[path] = _BUILT, (_BUILT, status)

@@ -10,7 +10,8 @@ from hillclimb.history.files import Files, changed_paths
 MOST_FILES = 10
 MOST_LINES = 300  # of each file that are compared, since difflib is quadratic
 LINE_SIZE = 200
-_CHUNK = 1024
+_MOST_CHARACTERS = 60_000
+_CHUNK = 4096
 
 
 def gist(before: Files, after: Files) -> str:
@@ -41,14 +42,27 @@ def _changed_lines(before: Files, after: Files, path: str) -> Iterator[str]:
     if "\0" in old or "\0" in new:
         return
     start = old.rfind("\n", 0, _common_length(old, new)) + 1
-    old, new = old[start:], new[start:]
-    same_end = old[len(old) - _common_length(old[::-1], new[::-1]) :].partition("\n")[2]
+    same_end = _common_end(old, new, start)
     parts = (
-        text.removesuffix(same_end).split("\n", MOST_LINES)[:MOST_LINES] for text in (old, new)
+        text[start : min(len(text) - same_end, start + _MOST_CHARACTERS)].split("\n")[:MOST_LINES]
+        for text in (old, new)
     )
     for line in islice(unified_diff(next(parts), next(parts), n=0, lineterm=""), 2, None):
         if not line.startswith("@@") and (line := line.rstrip())[1:]:
             yield line if len(line) <= LINE_SIZE else line[:LINE_SIZE] + " [a long line]"
+
+
+def _common_end(first: str, second: str, start: int) -> int:
+    """The length of the whole lines, after `start`, with which both texts end."""
+    length = 0
+    while size := min(_CHUNK, len(first) - start - length, len(second) - start - length):
+        ends = [text[len(text) - length - size : len(text) - length] for text in (first, second)]
+        if ends[0] != ends[1]:
+            length += _common_length(ends[0][::-1], ends[1][::-1])
+            break
+        length += size
+    line_end = first.find("\n", len(first) - length)
+    return 0 if line_end < 0 else len(first) - line_end - 1
 
 
 def _common_length(first: str, second: str) -> int:

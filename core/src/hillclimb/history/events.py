@@ -147,6 +147,9 @@ class File(Event, frozen=True):
     hash: str
     text: str = ""
     data: bytes = b""  # in place of `text`, for a file that is not UTF-8
+    # In place of `text`, for an edited file: new texts, and ranges of the file with this hash.
+    base: str = ""
+    pieces: tuple[str | tuple[int, int], ...] = ()
 
 
 class Opened(Event, frozen=True):

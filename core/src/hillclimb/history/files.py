@@ -13,17 +13,47 @@ Files = Mapping[str, str]
 MANY_FILES = 20  # a solution with more is handled as its changes from the baseline
 REMOVED = ""  # in place of a hash
 WHOLE_FOLDER = "."  # the solution of a project, which is the working folder itself
+_RANGE_SIZE = 16  # about as many characters as one takes in the journal
 
 T = TypeVar("T")
 
 
-def as_event(text: str) -> File:
-    data = text.encode("utf-8", "surrogatepass")
-    digest = sha256(data).hexdigest()[:32]
-    return File(digest, text) if text == wellformed(text) else File(digest, data=data)
+def text_hash(text: str) -> str:
+    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
-def text_of(event: File) -> str:
+def as_event(text: str, digest: str) -> File:
+    if text == wellformed(text):
+        return File(digest, text)
+    return File(digest, data=text.encode("utf-8", "surrogatepass"))
+
+
+def as_edit(event: File, base: str, old: str) -> File:
+    """The same file as pieces of an `old` one with the hash `base`, if that is much shorter."""
+    starts: dict[str, int] = {}
+    offset = 0
+    for line in old.splitlines(keepends=True):
+        starts.setdefault(line, offset)
+        offset += len(line)
+    pieces: list[str | tuple[int, int]] = []
+    for line in event.text.splitlines(keepends=True):
+        last = pieces[-1] if pieces else ""
+        if isinstance(last, tuple) and old.startswith(line, last[1]):
+            pieces[-1] = last[0], last[1] + len(line)
+        else:
+            start = starts.get(line)
+            pieces.append(line if start is None else (start, start + len(line)))
+    size = sum(len(piece) if isinstance(piece, str) else _RANGE_SIZE for piece in pieces)
+    return (
+        File(event.hash, base=base, pieces=tuple(pieces)) if 2 * size < len(event.text) else event
+    )
+
+
+def text_of(event: File, read: Callable[[str], str]) -> str:
+    """`read` gives the text of a hash."""
+    if event.base:
+        old = read(event.base)
+        return "".join(p if isinstance(p, str) else old[p[0] : p[1]] for p in event.pieces)
     return event.text or event.data.decode("utf-8", "surrogatepass")
 
 
@@ -98,7 +128,7 @@ class StoredFiles(Files):
     def of(cls, files: Files) -> "StoredFiles":
         if isinstance(files, StoredFiles):
             return files
-        hashes = {path: as_event(text).hash for path, text in files.items()}
+        hashes = {path: text_hash(text) for path, text in files.items()}
         return cls(hashes, {hashes[path]: text for path, text in files.items()}.__getitem__)
 
     def edited(self, texts: Mapping[str, str | None]) -> "StoredFiles":
@@ -108,7 +138,7 @@ class StoredFiles(Files):
         new: dict[str, str] = {}
         for path, text in texts.items():
             if text is not None:
-                own[path] = as_event(text).hash
+                own[path] = text_hash(text)
                 new[own[path]] = text
             elif base is not None and path in base:
                 own[path] = REMOVED
@@ -131,7 +161,7 @@ class StoredFiles(Files):
     def changes_from(self, other: "StoredFiles") -> dict[str, str]:
         """The hash of each file that differs, or REMOVED."""
         ours, theirs = self.hashes, other.hashes
-        changes = {path: digest for path, digest in ours.items() if theirs.get(path) != digest}
+        changes = dict(ours.items() - theirs.items())
         return changes | dict.fromkeys(theirs.keys() - ours.keys(), REMOVED)
 
     def each(self, function: Callable[[str], T]) -> Mapping[str, T]:

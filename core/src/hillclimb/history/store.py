@@ -12,9 +12,21 @@ import msgspec
 
 from hillclimb.errors import ConfigError, JournalError, RunLocked
 from hillclimb.history import events
-from hillclimb.history.files import REMOVED, Files, StoredFiles, as_event, stays_inside, text_of
+from hillclimb.history.files import (
+    REMOVED,
+    Files,
+    StoredFiles,
+    as_edit,
+    as_event,
+    stays_inside,
+    text_hash,
+    text_of,
+)
 from hillclimb.history.layout import JOURNAL
 from hillclimb.history.run import Run
+
+_LONG_TEXT = 100_000  # characters
+_RECENT_CHARACTERS = 48_000_000
 
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[events.AnyEvent] = msgspec.json.Decoder(events.AnyEvent)
@@ -28,12 +40,13 @@ class Store:
     def __init__(self, started: events.Started) -> None:
         # A file's text, or the offset and length of its line.
         self._files: dict[str, str | tuple[int, int]] = {}
+        self._recent: dict[str, str] = {}  # long texts, the last one used first
         self.run = Run(started, self._read_file)
 
     def append(self, batch: Sequence[events.AnyEvent], *, sync: bool = True) -> None:
         for event in batch:
             if isinstance(event, events.File):
-                self._files[event.hash] = text_of(event)
+                self._files[event.hash] = text_of(event, self._read_file)
             else:
                 self.run.apply(event)
 
@@ -48,15 +61,35 @@ class Store:
         if outside := [path for path in hashes if not stays_inside(path)]:
             raise ConfigError(f"{outside[0]!r} is not a relative path inside the solution.")
         fresh = {digest: path for path, digest in hashes.items() if digest not in self._files}
-        texts = [as_event(stored[path]) for digest, path in fresh.items() if digest != REMOVED]
+        texts = []
+        for digest, path in fresh.items():
+            if digest != REMOVED:
+                event = as_event(text := stored[path], digest)
+                if is_relative and base and path in base:
+                    event = as_edit(event, base.hashes[path], base[path])
+                self._remember(digest, text)
+                texts.append(event)
         return events.Code(hashes, fingerprint, is_relative), texts
 
     def close(self) -> None:
         pass
 
     def _read_file(self, digest: str) -> str:
-        place = self._files[digest]
-        return place if isinstance(place, str) else self._read_line(digest, *place)
+        if isinstance(place := self._files[digest], str):
+            return place
+        if (text := self._recent.get(digest)) is None:
+            text = self._read_line(digest, *place)
+        self._remember(digest, text)
+        return text
+
+    def _remember(self, digest: str, text: str) -> None:
+        """One attempt reads its parent's text and its own many times, from several threads."""
+        if len(text) >= _LONG_TEXT:
+            kept, room = {}, _RECENT_CHARACTERS
+            for key, value in {digest: text, **self._recent}.items():
+                if (room := room - len(value)) >= 0:
+                    kept[key] = value
+            self._recent = kept
 
     def _read_line(self, digest: str, offset: int, length: int) -> str:
         raise NotImplementedError
@@ -121,6 +154,8 @@ class Reader(Store):
 
     def _take(self, event: events.AnyEvent, length: int) -> None:
         if isinstance(event, events.File):
+            if event.base and (event.base not in self._files or event.hash in self._files):
+                raise ValueError("it is an edit of a file that is not stored before it")
             self._files[event.hash] = (self._end, length)
             return
         if isinstance(event, events.Told | events.Written | events.Added | events.Reopened):
@@ -147,8 +182,8 @@ class Reader(Store):
     def _read_line(self, digest: str, offset: int, length: int) -> str:
         with suppress(ValueError):
             line = os.pread(self._descriptor, length, offset)
-            text = text_of(msgspec.json.decode(line, type=events.File))
-            if as_event(text).hash == digest:
+            text = text_of(msgspec.json.decode(line, type=events.File), self._read_file)
+            if text_hash(text) == digest:
                 return text
         number = os.pread(self._descriptor, offset, 0).count(b"\n") + 1
         raise self._damaged(number, "the code does not match its hash")

@@ -63,12 +63,16 @@ class Commands:
             self._run(argv, env=env, writable=Path(folder))
             return Profile.read(Path(folder), self._copy)
 
-    def compile(self, modules: list[str]) -> None:
-        """Or each timing would include the compiling, and deleting a comment would be a gain."""
-        script = "import sys, py_compile\nfor f in sys.stdin: py_compile.compile(f[:-1])"
+    def compile(self, modules: list[str]) -> list[str]:
+        """Or each timing would include the compiling, and deleting a comment would be a gain.
+
+        Returns the files that it made.
+        """
+        script = "import sys, py_compile\nfor f in sys.stdin: print(py_compile.compile(f[:-1]))"
         argv = [self._recipe.python.executable, "-I", "-S", "-c", script]
-        present = (module for module in modules if (self._copy / module).is_file())
-        self._run(argv, stdin="".join(f"{module}\n" for module in present))
+        present = "".join(f"{module}\n" for module in modules if (self._copy / module).is_file())
+        made = self._run(argv, stdin=present).stdout.splitlines() if present else []
+        return [path for path in made if path.endswith(".pyc") and (self._copy / path).is_file()]
 
     def _run(
         self,

@@ -27,9 +27,9 @@ _BENCHMARKS = """
     benchmarks.* *_bench.* *_benchmark.* *.bench.* *Benchmark.*
 """
 _CONFIGURATION = """
-    .* setup.py setup.cfg pyproject.toml noxfile.py tox.ini pytest.ini requirements*.txt /build.*
+    .* .*/ setup.py setup.cfg pyproject.toml noxfile.py tox.ini pytest.ini requirements*.txt
     Makefile* makefile GNUmakefile *.mk CMakeLists.txt *.cmake configure* meson.build Cargo.toml
-    build.rs go.mod package.json tsconfig.json *.config.* pom.xml *.gradle* *.lock
+    build.rs go.mod package.json tsconfig.json *.config.* pom.xml *.gradle* *.lock /build.*
 """
 # Python or a test runner would load these, if a candidate added them.
 _HOOKS = "conftest.py sitecustomize.py usercustomize.py pytest.py unittest.py"

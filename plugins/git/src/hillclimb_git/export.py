@@ -83,7 +83,7 @@ def branch(reader: RunReader, candidate: Candidate, name: str) -> str:
         )
     modes = {path: mode for path, (mode, _) in _entries(repository, base).items()}
     tree = _tree(repository, base, change.after, change, modes, convert=True)
-    message = commit_message(reader, candidate, recipe, _diff(change, "--stat=72"))
+    message = commit_message(reader, candidate, folder, _diff(change, "--stat=72"))
     commit = git(
         repository, "commit-tree", tree, "-p", base, stdin=message, env=_identity(repository)
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from math import isfinite
 
-# The parts of a line, with None for one that differs from run to run.
+# A line that never varies, whole; or else its words, with None for each that varies.
 Line = list[str | None]
 
 _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]?\d+)?"
@@ -18,7 +18,7 @@ _TIMING = re.compile(
     r"|\b\d{1,2}:\d\d:\d\d(?:\.\d+)?|\b\d{4}-\d\d-\d\d",
     re.IGNORECASE,
 )
-_PART = re.compile(r"(\s+|[,;:=()\[\]{}\"'])")
+_PART = re.compile(r"(?:[^\s,;:=()\[\]{}\"']|(?<=\d),(?=\d{3}\b))+|\S")
 _PASSED = re.compile(r"(\d+) (?:passed|passing)|^Ran (\d+) test|failed out of (\d+)|^ok\b", re.M)
 
 
@@ -78,21 +78,16 @@ def _is_shuffled(runs: list[list[str]]) -> bool:
 def _shared(versions: Sequence[str]) -> Line:
     if len({*versions}) == 1:
         return [versions[0]]
-    split = [_PART.split(version) for version in versions]
-    if len({len(parts) for parts in split}) > 1:
+    split = [_PART.findall(version) for version in versions]
+    if len({len(parts) for parts in split}) > 1 or len(split[0]) < 2:
         return [None]
-    # In a line that varies, white space is often the padding of a number.
-    return [
-        parts[0] if len({*parts}) == 1 and not parts[0].isspace() else None
-        for parts in zip(*split, strict=True)
-    ]
+    return [parts[0] if len({*parts}) == 1 else None for parts in zip(*split, strict=True)]
 
 
 def _fits(line: str, parts: Line) -> bool:
-    if len(parts) == 1:
-        return parts[0] in (None, line)
-    remaining = iter(_PART.split(line))
-    return all(part in remaining for part in parts if part)
+    found = [line] if len(parts) == 1 else _PART.findall(line)
+    pairs = zip(parts, found, strict=False)
+    return len(found) == len(parts) and all(part in (None, word) for part, word in pairs)
 
 
 def _common_start(line: str | None, parts: Line | None) -> int:
@@ -101,6 +96,6 @@ def _common_start(line: str | None, parts: Line | None) -> int:
 
 
 def _quoted(parts: Line, around: int = 0) -> str:
-    text = re.sub("\0+", "*", "".join("\0" if part is None else part for part in parts))
+    text = " ".join("*" if part is None else part for part in parts)
     start = max(0, around - 100)
     return repr("..." * bool(start) + text[start : start + 200])

@@ -1,18 +1,25 @@
-"""Where a Python benchmark spends its time."""
+"""Where a benchmark spends its time."""
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hillclimb.sdk import read_regular_file
+from hillclimb.sdk import Files, StoredFiles, read_regular_file
 
 STARTUP = Path(__file__).with_name("startup")
 MOST_FUNCTIONS = 18
 _MAX_BYTES = 32 << 20
+# After a keyword, or on a line that is not indented and is no declaration, as in C.
+_DEFINITION = re.compile(
+    r"(?:\b(?:def|fn|func|function|sub|proc) +(?:\([^)]*\) *)?(\w+)"
+    r"|^(?:(?=[A-Za-z_])|\s+(?:public|private|protected|static) )(?:[^=;]*?\W)??"
+    r"(\w+) ?\([^()]*(?:\)[^(;]*)?$)"
+)
 
 
 @dataclass
@@ -69,3 +76,21 @@ class Profile:
                     f"{function.own / total:5.0%} {min(1, function.cumulative / total):14.0%} "
                     f"{function.calls:10}  {place[-120:]} {name[:60]}"
                 )
+
+
+def definitions_named_in(profile: str, files: Files) -> str:
+    """Where the functions of another tool's profile are, so that a prompt can show them."""
+    names = dict.fromkeys(re.findall(r"[A-Za-z_]\w{2,}", profile))
+    places: dict[str, str] = {}
+    for path, defined in StoredFiles.of(files).each(_definitions).items():
+        for name in defined.keys() & names.keys():
+            places.setdefault(name, f"{path}:{defined[name]} {name}")
+    lines = [places[name] for name in names if name in places][:MOST_FUNCTIONS]
+    return "\n".join(["Its functions:", *lines]) if lines else ""
+
+
+def _definitions(text: str) -> dict[str, int]:
+    """The line of each function, as far as a pattern for many languages can tell."""
+    lines = ((n, line) for n, line in enumerate(text.split("\n"), 1) if "(" in line)
+    found = ((n, _DEFINITION.search(line)) for n, line in lines if len(line) < 200)
+    return {match[1] or match[2]: number for number, match in found if match}

@@ -16,9 +16,10 @@ from hillclimb.sdk import (
 
 from .commands import Commands
 from .output import first_difference, metric_in, tests_passed, uncoloured
+from .profile import definitions_named_in
 from .recipe import Expected, Recipe
 
-PROFILE_SIZE = 3000  # characters
+PROFILE_SIZE = 2500  # characters
 LOG_SIZE = 3500
 
 
@@ -48,7 +49,7 @@ class RepositoryVerifier(Verifier):
                 if not recipe.metric:
                     _check_output(ran, expected)
                 if not replicate:
-                    result = replace(result, feedback=self._profile(commands, expected))
+                    result = replace(result, feedback=self._profile(commands, files, expected))
                 return result
         except StepFailed as failure:
             return Measurement(error=failure.args[0], feedback=failure.args[1])
@@ -63,11 +64,8 @@ class RepositoryVerifier(Verifier):
             def build() -> None:
                 if recipe.build:
                     succeeded("The build", commands.run(recipe.build))
-                if recipe.expected and recipe.expected.modules:
-                    changed = changed_paths(self.workspace.problem.baseline_files, files)
-                    added = (path for path in changed if path.endswith(".py"))
-                    commands.compile(sorted({*recipe.expected.modules, *added}))
-                folder.keep_changes()
+                compiled = commands.compile(self._modules(files))
+                folder.keep_changes(None if recipe.build else compiled)
 
             def reset() -> None:
                 folder.repair()
@@ -89,11 +87,20 @@ class RepositoryVerifier(Verifier):
             f"The benchmark printed no `{metric}: NUMBER` or `{metric}=NUMBER`.", log_of(ran)
         )
 
-    def _profile(self, commands: Commands, expected: Expected) -> str:
+    def _modules(self, files: Files) -> list[str]:
+        """The Python files that the benchmark is likely to load."""
+        if not (self.recipe.expected and (loaded := self.recipe.expected.modules)):
+            return []
+        changed = changed_paths(self.problem.baseline_files, files)
+        return sorted({*loaded, *(path for path in changed if path.endswith(".py"))})
+
+    def _profile(self, commands: Commands, files: Files, expected: Expected) -> str:
         if command := self.recipe.profile:
             ran = commands.run(command)
             text = (ran.stdout.strip() or ran.stderr.strip())[:PROFILE_SIZE]
-            return f"The profile, from `{command}`:\n{text}"
+            return (
+                f"The profile, from `{command[:200]}`:\n{text}\n{definitions_named_in(text, files)}"
+            )
         return commands.profile().table() if expected.modules else ""
 
 
