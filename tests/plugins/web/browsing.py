@@ -14,6 +14,7 @@ from hillclimb_web import commands
 from support import HILLCLIMB, hillclimb
 
 MARKUP = '</script><img src=x onerror="document.title=1"><a href="#x">x</a><!--'
+ONCE = ("--set", "remeasure=false")  # for a quick run with an exact verifier
 
 
 def report(file, *args, env=None):

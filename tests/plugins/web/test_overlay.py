@@ -11,6 +11,7 @@ from hillclimb import Search
 from hillclimb.sdk import ConfigError
 from hillclimb_benchmark.compare.record import Comparison
 from plugins.web.browsing import (
+    ONCE,
     expect_open,
     fact,
     figure,
@@ -107,12 +108,12 @@ def test_settings_and_budgets_name_their_groups_and_a_copy_counts_once(tmp_path,
 
 def test_runs_of_different_problems_are_refused_by_name(tmp_path):
     def searched(name, problem):
-        hillclimb(
-            "run", problem, *command_agent(COUNTING_AGENT), "--attempts", 1, "--run-dir", name
-        )
+        agent = command_agent(COUNTING_AGENT)
+        hillclimb("run", problem, *agent, *ONCE, "--attempts", 1, "--run-dir", name)
 
     searched("old", make_problem(tmp_path / "problem"))
     searched("moved", make_problem(tmp_path / "elsewhere", {"result.json": "{}"}))
+    searched("data", make_problem(tmp_path / "more", {"data/new.csv": "1"}))
     with Path("problem/verifier.sh").open("a") as verifier:
         verifier.write('echo 60.7 > "$HILLCLIMB_RESULT"\n')
     searched("new", "problem")
@@ -122,7 +123,8 @@ def test_runs_of_different_problems_are_refused_by_name(tmp_path):
     report(tmp_path / "report.html", "old", "moved")
     error = hillclimb("report", "old", "moved", "new", status=2).stderr
     assert "old and new cannot be compared: their problems differ in verifier.sh" in error
-    for other, cause in (("python", "only one of them"), ("lower", "opposite directions")):
+    causes = {"python": "only one of them", "lower": "opposite directions", "data": "data/new.csv"}
+    for other, cause in causes.items():
         with pytest.raises(ConfigError, match=f"old and {other} .*{cause}"):
             report(tmp_path / "report.html", "old", other)
 

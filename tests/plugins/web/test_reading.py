@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from hillclimb import Search
 from plugins.web.browsing import (
     MARKUP,
+    ONCE,
     dots,
     expect_open,
     fact,
@@ -100,7 +101,7 @@ def test_markup_in_a_candidate_or_a_problem_shows_as_text(tmp_path, visit):
     references = {MARKUP: 3, "$2 or $3": 2}
     problem = make_problem(tmp_path / "problem", metric=MARKUP, chart_baselines=references)
     agent = command_agent(COUNTING_AGENT)
-    hillclimb("run", problem, *agent, "--attempts", 1, "--run-dir", "run")
+    hillclimb("run", problem, *agent, *ONCE, "--attempts", 1, "--run-dir", "run")
     with Search.open("run", attempts=2, selector_params={"num_drafts": 0}) as search:
         told = {"error": MARKUP, "feedback": MARKUP, "metrics": {MARKUP: 1}}
         search.tell(search.ask(), {"<b>.py": MARKUP + "\u202e\udcff"}, **told)

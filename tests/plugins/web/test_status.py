@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from hillclimb import Search
 from plugins.web.browsing import (
     MARKUP,
+    ONCE,
     expect_open,
     fact,
     figure,
@@ -47,7 +48,7 @@ def test_the_live_page_and_show_agree_on_the_state_through_a_kill_and_a_resume(t
     agent = command_agent(f'[ "$HILLCLIMB_CANDIDATE_ID" = c001 ] || sleep 600; {COUNTING_AGENT}')
     problem = make_problem(tmp_path / "problem")
     budget = ("--attempts", 5, "--time", "1h")
-    with searching("run", problem, *agent, *budget, "--run-dir", "run") as search:
+    with searching("run", problem, *agent, *ONCE, *budget, "--run-dir", "run") as search:
         wait_until(lambda: "c002" in hillclimb("show", "run", status=None).stdout)
         with watching("run") as (url, _):
             page = visit(url=url, phone=True)
@@ -81,7 +82,7 @@ def test_the_live_page_and_show_agree_on_the_state_through_a_kill_and_a_resume(t
 def test_a_stop_reason_is_shown_whole_with_its_cure(tmp_path, visit):
     problem = make_problem(tmp_path / "problem")
     agent = command_agent("echo 'The first line.' >&2; echo 'Then do this.' >&2; exit 1")
-    hillclimb("run", problem, *agent, "--attempts", 9, "--run-dir", "run", status=None)
+    hillclimb("run", problem, *agent, *ONCE, "--attempts", 9, "--run-dir", "run", status=None)
     details = hillclimb_json("show", "run")["stop_details"]
     assert "\n" in details
     page = visit("run", phone=True)
@@ -96,7 +97,7 @@ def test_ideas_hints_pruned_branches_and_agents_are_shown_as_text(tmp_path, visi
     write_files(tmp_path, {"climb.yaml": json.dumps(config)})
     problem = make_problem(tmp_path / "problem")
     options = ("--config", "climb.yaml", "--set", "climber.selector_params.num_drafts=0")
-    hillclimb("run", problem, *options, "--attempts", 4, "--run-dir", "run")
+    hillclimb("run", problem, *ONCE, *options, "--attempts", 4, "--run-dir", "run")
     hillclimb("hint", "run", MARKUP)
     hillclimb("prune", "run", "c003", "--reason", "It <i>cheats</i>.")
     summary = hillclimb_json("show", "run")
@@ -122,7 +123,7 @@ def test_ideas_hints_pruned_branches_and_agents_are_shown_as_text(tmp_path, visi
 
 def test_a_step_with_an_outside_agent_shows_the_run_as_waiting(tmp_path, visit):
     problem = make_problem(tmp_path / "problem")
-    hillclimb("run", problem, "--agent", "external", "--attempts", 2, "--run-dir", "run")
+    hillclimb("run", problem, *ONCE, "--agent", "external", "--attempts", 2, "--run-dir", "run")
     hillclimb("ask", "run")
     page = visit("run")
     expect(page.locator("#summary .state")).to_contain_text("Waiting for an outside agent since")
@@ -138,7 +139,7 @@ def test_a_holdout_that_is_worse_or_crashes_comes_before_all_else(
     code = f"import os\nprint({on_holdout} if os.environ['HILLCLIMB_SPLIT'] == 'holdout' else 1)\n"
     problem = make_problem(tmp_path / "problem", holdout=True)
     agent = command_agent(f"echo {shlex.quote(code)} > solution.py")
-    hillclimb("run", problem, *agent, "--attempts", 1, "--run-dir", "run", status=None)
+    hillclimb("run", problem, *agent, *ONCE, "--attempts", 1, "--run-dir", "run", status=None)
     page = visit("run", phone=True)
     first = page.locator("#summary p").first
     expect(first).to_contain_text(re.compile(f"holdout does not confirm.*{words}"))

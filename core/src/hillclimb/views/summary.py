@@ -128,13 +128,15 @@ def describe(run: Run, state: State) -> str:
     return printable("\n".join(lines))
 
 
-def budget_left_words(run: Run) -> str:
+def budget_left_words(run: Run, passed: float = 0.0) -> str:
+    """`passed` is the time that the search has run on since its last event."""
     left = BudgetLeft.of(run)
     parts = []
     if left.attempts_left is not None:
         parts.append(f"{left.attempts_left:,} of {run.limit.attempts:,} attempts")
     if left.seconds_left is not None:
-        parts.append(f"{duration(left.seconds_left)} of {duration(run.limit.seconds or 0)}")
+        seconds = max(0.0, left.seconds_left - passed)
+        parts.append(f"{duration(seconds)} of {duration(run.limit.seconds or 0)}")
     if left.cost_left is not None:
         parts.append(f"${left.cost_left:,.2f} of ${run.limit.cost_usd:,.2f}")
     return ", ".join(parts)
@@ -156,10 +158,10 @@ def _effort(run: Run, figures: dict[str, Any]) -> str:
 def _status(run: Run, figures: dict[str, Any]) -> str:
     state, moment = figures["state"], figures["state_since"]
     when = f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}" if moment else "an unknown time"
-    left = f"Left: {budget_left_words(run)}."
+    age = max(0.0, time() - run.time) if state == "running" and run.time else 0.0
+    left = f"Left: {budget_left_words(run, age)}."
     if state == "running":
-        age = duration(max(0.0, time() - (run.time or time())))
-        return f"Running since {when}; its last event was {age} ago. {left}"
+        return f"Running since {when}; its last event was {duration(age)} ago. {left}"
     if state == "waiting":
         return f"Waiting for an outside agent since {when}. {left}"
     if state == "killed":

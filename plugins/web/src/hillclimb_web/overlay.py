@@ -111,7 +111,8 @@ def _mean(scores: Sequence[Any]) -> dict[str, float | None]:
 
 def _settings(run: NamedRun) -> dict[str, str]:
     stored = run.reader.run
-    settings = dict(_flattened(stored.config | {"seed": 0, "budget": budget_words(stored.limit)}))
+    alike = {"seed": 0, "budgets_from_flags": None}  # neither sets a group apart
+    settings = dict(_flattened(stored.config | alike | {"budget": budget_words(stored.limit)}))
     return settings | ({SELECTOR: run.label} if run.label else {})
 
 

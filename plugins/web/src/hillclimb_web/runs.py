@@ -79,8 +79,8 @@ def _difference(one: RunReader, other: RunReader) -> str | None:
     files = {name for name, _ in first.digests.items() ^ second.digests.items()}
     baselines = [baseline for reader in (one, other) if (baseline := reader.run.baseline)]
     if len({baseline.val_score for baseline in baselines}) == 1:
-        # A file that only one of them had and that moved no score is a note or a saved result.
-        files &= first.digests.keys() & second.digests.keys()
+        # A loose file that only one of them had and that moved no score is a saved result.
+        files -= {name for name in first.digests.keys() ^ second.digests.keys() if "/" not in name}
     if files:
         return f"their problems differ in {', '.join(sorted(files)[:5])}"
     if len({baseline.code_hash for baseline in baselines}) > 1:

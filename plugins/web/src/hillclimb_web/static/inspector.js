@@ -64,7 +64,7 @@ async function inspection(candidate) {
     factList(candidate, facts),
     facts.error && [el("h3", {}, "Error"), el("pre", { class: "error" }, facts.error)],
     facts.feedback
-      ? [el("h3", {}, "The verifier's feedback"), el("pre", {}, facts.feedback)]
+      ? [el("h3", {}, "The verifier's feedback"), el("pre", { class: "feedback" }, facts.feedback)]
       : null,
     choice("Text", names, drawInspector),
     names.length > 0 && (await views[current("Text", names)]()),
