@@ -1,7 +1,9 @@
 """The base class of executors, and `local`."""
 
 from concurrent.futures import Future
-from threading import Thread
+from functools import partial
+from queue import SimpleQueue
+from threading import Semaphore, Thread
 from typing import Any
 
 from hillclimb.attempt.jobs import Job, WorkerContext
@@ -35,15 +37,30 @@ class Executor(Configurable):
 class Local(Executor):
     """Run attempts on this machine."""
 
+    def start(self, context: WorkerContext) -> None:
+        super().start(context)
+        self._jobs: SimpleQueue[tuple[Job, Future[Any]] | None] = SimpleQueue()
+        self._idle = Semaphore(0)
+
     def submit(self, job: Job) -> "Future[Any]":
         future: Future[Any] = Future()
-
-        def work() -> None:
-            try:
-                future.set_result(job.run(self.context))
-            except BaseException as error:
-                future.set_exception(error)
-
-        # Not a pool: that would keep a stopped search waiting for a model's reply.
-        Thread(target=work, daemon=True).start()
+        self._jobs.put((job, future))
+        if not self._idle.acquire(blocking=False):
+            # Not a ThreadPoolExecutor, which would keep a stopped search waiting for a reply.
+            Thread(target=self._work, daemon=True).start()
         return future
+
+    def close(self) -> None:
+        if hasattr(self, "_jobs"):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        while item := self._jobs.get():
+            job, future = item
+            try:
+                finish = partial(future.set_result, job.run(self.context))
+            except BaseException as error:
+                finish = partial(future.set_exception, error)
+            self._idle.release()
+            finish()
+        self._jobs.put(None)  # for the next thread

@@ -9,7 +9,6 @@ from hillclimb.attempt.listing import Listing, by_importance, differing, fenced,
 from hillclimb.attempt.operator import OperatorPolicy, Prompt, inspiration_name
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.changes import short_diff
-from hillclimb.history.files import Files
 from hillclimb.problem.blocks import has_blocks
 from hillclimb.problem.folder import Problem
 from hillclimb.settings.model import Settings
@@ -41,6 +40,9 @@ AFTER_A_STALL = (
     "unlikely to. Try a different idea: change the algorithm, the representation or the structure "
     "of this solution, in a way that none of the attempts below has. Keep it correct."
 )
+
+# By the hashes of two solutions, since prompt after prompt shows the same children.
+_diffs: dict[tuple[str, str], str] = {}
 
 
 class Greedy(OperatorPolicy):
@@ -138,7 +140,7 @@ def _start(problem: Problem, brief: Brief) -> str:
 
 def _tried(brief: Brief) -> str:
     entries = [
-        f"{child.candidate_id} {_result(child)}{_change(brief.files, child)}"
+        f"{child.candidate_id} {_result(child)}{_change(brief.parent or brief.baseline, child)}"
         for child in brief.tried
     ]
     link = brief.parent
@@ -175,11 +177,15 @@ def _result(candidate: Candidate) -> str:
     return f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}."
 
 
-def _change(before: Files, child: Candidate) -> str:
+def _change(start: Candidate | None, child: Candidate) -> str:
     if child.status == "abandoned":
         return ""
+    if (diff := _diffs.get(key := (start.code_hash if start else "", child.code_hash))) is None:
+        if len(_diffs) > 1000:
+            _diffs.clear()
+        diff = _diffs[key] = short_diff(start.files if start else {}, child.files, DIFF_SIZE)
     idea = f"\nIts idea: {child.summary}" if child.summary else ""
-    return f"{idea}\n{fenced(short_diff(before, child.files, DIFF_SIZE), 'diff')}"
+    return f"{idea}\n{fenced(diff, 'diff')}"
 
 
 def _figures(values: dict[str, float]) -> str:
