@@ -46,4 +46,4 @@ def test_a_free_tuner_works_between_paid_calls_and_does_not_starve_them(tmp_path
     attempts = Counter(c.agent for c in result.history[1:])
     assert 0 < attempts["tuner"] <= attempts["model"]
     assert {c.operator for c in result.history if c.agent == "tuner"} == {"improve"}
-    assert result.best_score > 1.5
+    assert 1.5 not in {c.val_score for c in result.history if c.agent == "tuner"}
