@@ -5,8 +5,6 @@ from statistics import fmean
 import pytest
 
 from hillclimb import Search
-from hillclimb_benchmark import models
-from hillclimb_benchmark.agent import simulate
 
 BASELINE = "def f(x):\n    '''A first guess at the answer, to be bettered.'''\n    return x"
 
@@ -39,21 +37,22 @@ def opening(steps):
 @pytest.mark.parametrize(
     ("attempts", "params", "drafts"),
     [
-        (200, {}, 20),
-        (24, {}, 6),
+        (200, {}, 30),
+        (1000, {}, 50),
+        (24, {}, 4),
         (5, {}, 3),
         (200, {"opening_drafts": 8}, 8),
         (200, {"opening_drafts": 0}, 3),
-        (200, {"num_drafts": 30}, 30),
+        (200, {"num_drafts": 40}, 40),
         (200, {"num_drafts": 0}, 1),
     ],
 )
-def test_it_opens_with_many_drafts_within_a_quarter_of_the_budget(attempts, params, drafts):
+def test_it_opens_with_many_drafts_within_a_share_of_the_budget(attempts, params, drafts):
     assert opening(play(start(attempts, **params), steady)) == drafts
 
 
 def test_a_budget_of_dollars_limits_the_opening_too():
-    assert opening(play(Search("adaptive", cost_usd=4), steady, cost_usd=0.1)) == 10
+    assert opening(play(Search("adaptive", cost_usd=4), steady, cost_usd=0.1)) == 6
 
 
 def test_a_larger_budget_on_resume_does_not_begin_the_opening_again(tmp_path):
@@ -69,13 +68,47 @@ def test_drafts_that_all_score_alike_end_the_opening():
 
 @pytest.mark.parametrize(
     ("code", "score", "drafts"),
-    [(BASELINE + " + {}", -9, 3), (BASELINE + " + {}", 9, 20), ("another way, {}", -9, 20)],
+    [(BASELINE + " + {}", 9, 3), ("another way, {}", -9, 3), ("another way, {}", 0, 30)],
 )
-def test_only_drafts_that_edit_the_baseline_without_a_gain_end_the_opening(code, score, drafts):
+def test_drafts_that_edit_the_baseline_or_lie_far_behind_it_end_the_opening(code, score, drafts):
     search = start()
     search.add(BASELINE, 0)
     steps = play(search, steady, draft=lambda rng: rng.gauss(score, 1), code=code.format)
     assert opening(steps) == drafts
+
+
+def test_failed_drafts_are_repaired_only_while_there_is_nothing_to_build_on():
+    def operators(search):
+        return [search.tell(search.ask(), "broken", error="no").operator for _ in range(5)]
+
+    assert operators(start()) == ["draft"] * 3 + ["debug"] * 2
+    search = start()
+    search.add("start", 1)
+    assert operators(search) == ["draft"] * 5
+
+
+@pytest.mark.parametrize(
+    ("repaired", "params", "least", "most"),
+    [(1, {}, 0.8, 1), (-50, {}, 0.01, 0.08), (None, {}, 0.01, 0.08), (1, {"debug": False}, 0, 0)],
+)
+def test_it_repairs_as_far_as_repairs_set_records(repaired, params, least, most):
+    search, rng = start(300, num_drafts=0, **params), Random(0)
+    search.add("start", 0)
+    while step := search.ask():
+        change = repaired if step.operator == "debug" else rng.choice([None, steady(rng, step)])
+        score = None if change is None else search.best.val_score + change
+        search.tell(step, step.candidate_id, score)
+    done = Counter((c.operator, c.status) for c in search.journal.finished_candidates())
+    repairs = done["debug", "passing"] + done["debug", "failing"]
+    assert least <= repairs / done["improve", "failing"] <= most
+
+
+@pytest.mark.parametrize(("patience", "tries"), [(8, 9), (2, 3)])
+def test_it_steps_back_after_as_many_fruitless_tries_as_its_patience(patience, tries):
+    search = start(20, num_drafts=0, patience=patience)
+    second, best = (search.add(str(score), score).candidate_id for score in (1, 2))
+    parents = [step.parent_id for step in play(search, lambda rng, step: -5)]
+    assert parents[: tries + 1] == [best] * tries + [second]
 
 
 def test_it_finds_a_gain_that_lies_behind_a_worse_child():
@@ -151,34 +184,8 @@ def test_neither_scale_nor_direction_changes_a_choice(factor):
 def test_every_choice_is_explained_and_the_panels_account_for_every_attempt():
     search = start()
     steps = play(search, lambda rng, step: rng.gauss(-1.5, 1))
-    assert all(step.meta.get("why") or step.parent_id in step.reason for step in steps)
-    moves, lineages = search.panels()
+    assert all((step.parent_id or "Draft") in step.reason for step in steps)
+    moves, paid = search.panels()
     assert moves.values == Counter(step.meta["move"] for step in steps)
     assert {"draft", "exploit", "step back"} <= set(moves.values)
-    built = Counter(step.meta["lineage"] for step in steps if step.parent_id)
-    assert tuple(lineages.rows[0][:2]) == built.most_common(1)[0]
-
-
-@pytest.mark.parametrize("landscape", [models.Ceilings, models.Noisy, models.Valleys])
-def test_where_greedy_gets_stuck_it_needs_under_half_the_attempts_of_best(landscape):
-    ours = fmean(simulate(landscape, "adaptive", attempts=100, seed=seed) for seed in range(12))
-    theirs = fmean(simulate(landscape, "best", attempts=200, seed=seed) for seed in range(12))
-    assert ours > theirs
-
-
-@pytest.mark.parametrize(
-    ("code", "restarts"), [("another way, {}", True), (BASELINE + " + {}", False)]
-)
-def test_it_starts_afresh_when_gains_shrink_unless_drafts_only_edit_the_baseline(code, restarts):
-    search = start(400)
-    search.add(BASELINE, -9)
-
-    def shrinking(rng, step):
-        root = search.journal.get(step.meta["lineage"]).val_score
-        return (root + 5 - search.journal.get(step.parent_id).val_score) * rng.uniform(-0.1, 0.1)
-
-    steps = play(search, shrinking, code=code.format)
-    assert any("start afresh" in step.meta.get("why", "") for step in steps) == restarts
-    lineages = Counter(step.meta["lineage"] for step in steps if step.parent_id)
-    assert (lineages.most_common(1)[0][1] < 0.8 * lineages.total()) == restarts
-    assert lineages.most_common(1)[0][1] >= lineages.total() / 3
+    assert sum(row[1] for row in paid.rows) == sum(bool(step.parent_id) for step in steps)

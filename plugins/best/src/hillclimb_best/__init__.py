@@ -24,5 +24,5 @@ class Best(SelectorPolicy):
         free = (candidate for candidate in usable if candidate.candidate_id not in busy)
         parent = next(free, top) if top.candidate_id in busy else top
         which = "to build on" if parent is top else "that nobody is building on"
-        reason = f"{parent.candidate_id} is the best candidate {which} ({parent.val_score:.6g})."
+        reason = f"{parent.candidate_id} is the best candidate {which} ({parent.val_score:.10g})."
         return Selection(parent.candidate_id, reason=reason)

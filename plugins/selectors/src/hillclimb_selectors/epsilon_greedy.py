@@ -26,5 +26,5 @@ class EpsilonGreedy(SelectorPolicy):
         return Selection(
             target.candidate_id,
             meta={"move": "explore" if explore else "exploit"},
-            reason=f"{target.candidate_id} {why} ({target.val_score:.6g}).",
+            reason=f"{target.candidate_id} {why} ({target.val_score:.10g}).",
         )

@@ -1,83 +1,106 @@
-"""The selector `adaptive`. docs/choosing-a-selector.md says what each of its parts pays."""
+"""The selector `adaptive`."""
 
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from heapq import nlargest, nsmallest
-from math import isfinite
-from sys import float_info
+from math import inf
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
-from hillclimb.sdk import Bars, Panel, SearchState, Selection, SelectorParams, SelectorPolicy, Table
+from hillclimb.sdk import (
+    Bars,
+    Candidate,
+    Panel,
+    ScheduledStep,
+    SearchState,
+    Selection,
+    SelectorParams,
+    SelectorPolicy,
+    Table,
+    combination_step,
+    repair_step,
+)
 
-from .forest import Forest, Lineage
+from .drafts import Drafts
+from .rewards import Rewards, move_of
 
-DRAFT_SHARE = 1 / 4  # of the budget, at most
-DRAFTS_PER_RESTART = 10
-PATIENCE = 8  # tries after which a candidate counts as one typical gain worse
+DRAFT_SHARE = 0.15  # of the budget
 INSPIRATIONS = 2
+LENDERS = 8  # the best drafts, which take turns as inspirations
 
 
 class Adaptive(SelectorPolicy):
-    """Draft widely, then build on the best candidate less a penalty for the tries it has had.
+    """Draft while drafts pay, then build on the best, and step back after fruitless tries.
 
-    It learns during the search how large a gain is, whether stepping back to a worse candidate
-    pays, whether inspirations help, and when an approach is used up.
+    It learns from the records that they set whether repairs and inspirations pay in this search.
     """
 
     class Params(SelectorParams):
-        opening_drafts: int = Field(20, ge=0)
-        """Drafts to start with, within a quarter of the budget; none if `num_drafts` is 0."""
+        opening_drafts: int = Field(50, ge=0)
+        """The most drafts to start with, within 15% of the budget; none if `num_drafts` is 0."""
+        patience: float = Field(8, gt=0)
+        """The tries after which a candidate counts as one place lower in the ranking."""
         max_stale_children: int = Field(3, ge=0)
         """Pass over a parent after this many abandoned children in a row; 0 never does."""
 
     def __init__(self) -> None:
-        self._seen = 0
-        self._forest = Forest()
+        self._ranking: list[Candidate] = []  # worst first; of equals the newest ranks highest
+        self._roots: list[Candidate] = []  # scored drafts and baselines, in the same order
+        self._root_of: dict[str | None, Candidate] = {}
+        self._tries: Counter[str | None] = Counter()
+        self._drafts = Drafts()
+        self._rewards = Rewards()
 
-    def sync(self, state: SearchState) -> None:
-        finished = state.journal.finished_candidates()
-        for candidate in finished[self._seen :]:
-            self._forest.grow(candidate)
-        self._seen = len(finished)
+    def observe(self, candidate: Candidate, state: SearchState) -> None:
+        root = self._root_of.get(candidate.parent_id)
+        # A tie is no record, so here a candidate comes after its equals.
+        below = bisect_left(self._ranking, _fitness(candidate), key=_fitness)
+        place = len(self._ranking) - below + 1 if candidate.is_scored else None
+        if root is None:
+            self._drafts.observe(candidate)
+        elif candidate.operator != "baseline":
+            self._tries[candidate.parent_id] += 1
+            self._rewards.add(move_of(candidate), place)
+        if candidate.is_scored:
+            insort(self._ranking, candidate, key=_fitness)
+            if root is None:
+                root = candidate
+                insort(self._roots, root, key=_fitness)
+        if root:
+            self._root_of[candidate.candidate_id] = root
+
+    def schedule(self, state: SearchState) -> ScheduledStep | None:
+        return self._repair(state) or combination_step(state) or self._draft(state)
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
-        forest = self._forest
-        if not forest.ids or self._why_draft(state):
+        journal, limit = state.journal, self.params.max_stale_children
+        in_flight = Counter(step.parent_id for step in state.inflight)
+        lowest, choice = inf, None
+        for place, candidate in enumerate(reversed(self._ranking), 1):
+            if place >= lowest:
+                break
+            name = candidate.candidate_id
+            tries = self._tries[name] + 2 * in_flight[name]  # their results cannot guide this step
+            cost = place + tries / self.params.patience
+            if cost < lowest and not 0 < limit <= journal.abandoned_in_a_row(name):
+                lowest, choice = cost, (candidate, place)
+        if choice is None:
             return None
-        restart = self._restarts(state)
-        patience = self._patience(restart)
-        row = self._parent(state, patience, passing_over=forest.dry if restart else set())
-        if row is None:
-            return None
-        target, lineage = state.journal.get(forest.ids[row]), forest.lineage_of(row)
-        leader = forest.leaders[0].best
-        named = f"{target.candidate_id} ({target.val_score:.6g})"
-        if target.fitness == leader.fitness:
-            move, reason = "exploit", f"{named} has the best score"
-        elif restart:
-            move = "restart"
-            reason = f"Gains near {leader.candidate_id} have shrunk, so {named} gets a turn"
-        else:
-            move = "step back"
+        parent, place = choice
+        name, root = parent.candidate_id, self._root_of[parent.candidate_id]
+        named = f"{name} ({parent.val_score:.10g})"
+        reason = f"{named} has the best score"
+        if place > 1:
             reason = f"Better candidates have been tried enough, so {named} gets a turn"
-        inspirations = self._inspirations(lineage)
-        if inspirations:
+        if inspirations := self._inspirations(root, state):
             reason += f", with ideas from {' and '.join(inspirations)}"
-        note = {
-            "move": move,
-            "lineage": lineage.root.candidate_id,
-            "tries": int(forest.tries[row]),
-            "patience": round(patience, 1),
-            "payoff_of_inspirations": round(forest.inspiring.ratio(), 2),
-        }
-        return Selection(target.candidate_id, inspirations, meta=note, reason=f"{reason}.")
+        move = "exploit" if place == 1 else "step back"
+        note = {"move": move, "lineage": root.candidate_id, "tries": self._tries[name]}
+        return Selection(name, inspirations, meta=note, reason=f"{reason}.")
 
     def creation_meta(self, state: SearchState) -> Mapping[str, Any]:
-        why = self._why_draft(state) or "Too few candidates can be built on."
-        return {"move": "draft", "why": why}
+        return {"move": "draft"}
 
     def panels(self, state: SearchState) -> Sequence[Panel]:
         moves = Counter(
@@ -85,86 +108,49 @@ class Adaptive(SelectorPolicy):
             for candidate in state.journal.finished_candidates()
             if candidate.operator != "baseline"
         )
-        busiest = nlargest(12, self._forest.lineages, key=lambda one: (one.attempts, one.record))
-        columns = ["lineage", "attempts", "first score", "best", "best score", "gains"]
-        rows = [_describe(lineage) for lineage in busiest]
+        columns = ["kind of attempt", "attempts", "mean reward"]
         return [
             Bars("Attempts by move", "attempts", dict(moves.most_common())),
-            Table("Attempts by lineage", columns, rows),
+            Table("What has paid (a record earns 1)", columns, self._rewards.rows()),
         ]
 
-    def _why_draft(self, state: SearchState) -> str | None:
+    def _repair(self, state: SearchState) -> ScheduledStep | None:
+        step = repair_step(state)
+        if step is None or step.parent_id is None:
+            return None
+        if not self._ranking:  # there is nothing else to build on
+            return step if len(state.journal.drafts()) >= self.params.num_drafts else None
+        failure = state.journal.get(step.parent_id)
+        outdated = failure.position < self._ranking[-1].position
+        if outdated or failure.candidate_id not in self._root_of:
+            return None
+        if not self._rewards.favour("repair", ("plain", "inspired"), state.inflight):
+            return None
+        reason = f"{failure.candidate_id} is failing, and a repair may pay more than a new attempt."
+        return step._replace(reason=reason)
+
+    def _draft(self, state: SearchState) -> ScheduledStep | None:
         """A draft's approach caps all that is built on it, so it pays to choose among many."""
-        forest, wanted = self._forest, self.params.opening_drafts
-        if not (wanted and self.params.num_drafts):
-            return None
-        drafts = len(state.journal.drafts())
-        if self._restarts(state):
-            wanted += DRAFTS_PER_RESTART * len(forest.dry)
-            why = f"Gains near {forest.leaders[0].best.candidate_id} have shrunk, so start afresh."
-        elif forest.built <= drafts:
-            why = "Many approaches are drafted before one is chosen to build on."
-        else:
-            return None
-        attempts, spent = len(state.journal) - forest.added, 1 - state.budget.fraction_left
-        if spent:  # the same sum serves a budget of attempts, of time and of dollars
-            wanted = min(wanted, round(DRAFT_SHARE * attempts / spent))
-        return why if drafts < wanted * forest.drafts.worth else None
+        drafts, fewest = len(state.journal.drafts()), self.params.num_drafts
+        built_on = self._tries or any(step.operator == "improve" for step in state.inflight)
+        if drafts < fewest or (
+            fewest > 0
+            and drafts < self.params.opening_drafts
+            and state.budget.fraction_left > 1 - DRAFT_SHARE
+            and self._drafts.pay()
+            and not built_on
+        ):
+            return ScheduledStep("draft", f"Draft {drafts + 1}, to choose among approaches.")
+        return None
 
-    def _restarts(self, state: SearchState) -> bool:
-        """Others get up to half the attempts once the leader is dry, if they have time to climb."""
-        forest = self._forest
-        if forest.drafts.are_edits or not (forest.leaders and (leader := forest.leaders[0]).dry):
-            return False
-        attempts, left = len(state.journal) - forest.added, state.budget.fraction_left
-        rising = next((one.attempts for one in forest.leaders if not one.dry), 0)
-        in_time = attempts * left > (leader.climb - rising) * (1 - left)
-        return in_time and forest.built < 2 * leader.attempts
-
-    def _patience(self, restart: bool) -> float:
-        """Shorter the more stepping back has paid, and when the leader has little left to give."""
-        forest = self._forest
-        patience: float = PATIENCE / forest.stepping_back.ratio() ** 0.75
-        if forest.drafts.are_edits:  # most gains are tiny, so any penalty looks large beside them
-            return 4 * patience
-        if forest.leaders[0].slow and not restart:
-            return min(patience, PATIENCE) / 3
-        return patience
-
-    def _parent(self, state: SearchState, patience: float, passing_over: set[int]) -> int | None:
-        """The row with the least (typical gains behind the best) + (tries / patience) squared."""
-        forest = self._forest
-        count = len(forest.ids)
-        tries = forest.tries[:count].copy()
-        for step in state.inflight:
-            if step.parent_id in forest.rows:
-                tries[forest.rows[step.parent_id]] += 2  # its result cannot guide this step
-        eligible = forest.abandoned_in_a_row[:count] < (self.params.max_stale_children or np.inf)
-        if passing_over:
-            eligible &= ~np.isin(forest.lineage_number[:count], list(passing_over))
-        rows = eligible.nonzero()[0][::-1]  # of equals the newest, which drifts across a plateau
-        if not len(rows):
-            return self._parent(state, patience, set()) if passing_over else None
-        heights = forest.height[rows]
-        behind = heights.max() - heights
-        unit = forest.typical_gain
-        if not isfinite(unit):  # no child has changed the score yet
-            unit = behind.min(where=behind > 0, initial=behind.max()) or 1.0
-        cost = behind + max(unit, float_info.min) * (tries[rows] / patience) ** 2
-        return int(rows[cost.argmin()])
-
-    def _inspirations(self, lineage: Lineage) -> list[str]:
-        """The best of other lineages, in turn, for as long as attempts do no worse with them."""
-        forest = self._forest
-        if forest.inspiring.hope(True) < forest.inspiring.hope(False):
+    def _inspirations(self, root: Candidate, state: SearchState) -> list[str]:
+        if self._rewards.favour("plain", ("inspired",), state.inflight):
             return []
-        others = [one.best.candidate_id for one in forest.leaders if one is not lineage]
-        turns = ((place + forest.lent[name] / 2, name) for place, name in enumerate(others))
-        return [name for _, name in nsmallest(INSPIRATIONS, turns)]
+        lenders = [c.candidate_id for c in reversed(self._roots[-LENDERS:]) if c is not root]
+        turn = INSPIRATIONS * (self._rewards.attempts["inspired"] + len(state.inflight))
+        count = min(INSPIRATIONS, len(lenders))
+        return [lenders[(turn + offset) % len(lenders)] for offset in range(count)]
 
 
-def _describe(lineage: Lineage) -> list[str | float | None]:
-    root, best = lineage.root, lineage.best
-    gains = "shrunk" if lineage.dry else "holding up" if lineage.pace else "none"
-    figures = [lineage.attempts, root.val_score, best.candidate_id, best.val_score]
-    return [root.candidate_id, *figures, gains]
+def _fitness(candidate: Candidate) -> float:
+    return candidate.fitness or 0.0

@@ -1,46 +1,50 @@
-"""Whether the agent's drafts are really new approaches."""
+"""Whether more drafts are worth their attempts."""
 
+from itertools import pairwise
 from math import inf
 
 from hillclimb.sdk import Candidate
 
-FEWEST_WORDS = 8  # for texts to be worth comparing
+FEWEST_SCORES = 3  # for the spread of drafts to mean something
+FEWEST_PAIRS = 8  # of words, for two texts to be worth comparing
 
 
 class Drafts:
-    """A draft is nothing new if it repeats a score, or only edits the baseline without a gain."""
+    """Observes drafts and baselines. A failed draft says nothing about those that work."""
 
     def __init__(self) -> None:
-        self._judged = self._new = self._edits = 0
+        self._new = self._not_new = 0
         self._scores: set[float] = set()
-        self._baseline_fitness = -inf
-        self._baseline_words: set[str] = set()
+        self._baseline = -inf
+        self._baseline_pairs: set[tuple[str, str]] = set()
 
-    @property
-    def worth(self) -> float:
-        """1 while at least half of them are new, and falling fast below that."""
-        return min(1, 2 * (self._new + 0.5) / (self._judged + 1)) ** 2
-
-    @property
-    def are_edits(self) -> bool:
-        """Such an agent tunes one thing after another, so small gains foretell nothing."""
-        return 2 * self._edits > self._judged
-
-    def weigh(self, candidate: Candidate) -> None:
+    def observe(self, candidate: Candidate) -> None:
         fitness = candidate.fitness
         if fitness is None:
-            self._judged += candidate.status == "abandoned"
-            return
-        if candidate.operator != "baseline":
-            self._judged += 1
-            gains, edit = fitness > self._baseline_fitness, self._is_edit(candidate)
-            self._edits += edit
-            self._new += fitness not in self._scores and (gains or not edit)
-        elif fitness > self._baseline_fitness:
-            self._baseline_fitness, self._baseline_words = fitness, set(candidate.code.split())
-        self._scores.add(fitness)
+            self._not_new += candidate.status == "abandoned"
+        elif candidate.operator == "baseline":
+            if fitness > self._baseline:
+                self._baseline, self._baseline_pairs = fitness, _word_pairs(candidate)
+        elif fitness in self._scores or self._edits_baseline(candidate):
+            self._not_new += 1
+        else:
+            self._new += 1
+            self._scores.add(fitness)
 
-    def _is_edit(self, draft: Candidate) -> bool:
-        """Whether it and the baseline share most of the words that either has."""
-        old, new = self._baseline_words, set(draft.code.split())
-        return len(old) >= FEWEST_WORDS and 2 * len(old & new) > len(old | new)
+    def pay(self) -> bool:
+        """They do while most are new approaches, and one more could well beat the baseline."""
+        if self._not_new > self._new + 1:
+            return False
+        if len(self._scores) < FEWEST_SCORES:
+            return True
+        best, worst = max(self._scores), min(self._scores)
+        return self._baseline - best < best - worst
+
+    def _edits_baseline(self, draft: Candidate) -> bool:
+        """Such an edit is better made on the best candidate, where gains add up."""
+        old = self._baseline_pairs
+        return len(old) >= FEWEST_PAIRS and len(old & _word_pairs(draft)) > 0.75 * len(old)
+
+
+def _word_pairs(candidate: Candidate) -> set[tuple[str, str]]:
+    return set(pairwise(candidate.code.split()))
