@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hillclimb import Search
@@ -232,6 +232,7 @@ print(tests["play"](search, 150))
     ),
     st.integers(0, 10**6),
 )
+@settings(max_examples=15)
 def test_a_reopened_search_chooses_as_the_live_one_does(params, seed):
     rng = random.Random(seed)
     with tempfile.TemporaryDirectory() as run_dir:

@@ -60,7 +60,7 @@ class StepPlanner:
         elif agent:
             step = replace(step, agent=agent)
         sections: dict[str, str] = {}
-        for answer in hook.hillclimb_prompt_sections(step=step, state=state):
+        for answer in hook.hillclimb_prompt_sections(step=step, state=state) or ():
             for title, text in answer.items():
                 sections[title] = f"{sections[title]}\n\n{text}" if title in sections else text
         return replace(step, sections=sections) if sections else step

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Generator
+from types import SimpleNamespace
 from typing import Any
 
 import pluggy
@@ -19,7 +20,9 @@ class Plugins:
         self._checks = checks
         self._manager = pluggy.PluginManager("hillclimb")
         self._manager.add_hookspecs(hookspecs)
-        self.hook = self._manager.hook
+        # Each hook, by its name. Until a plugin implements it, a call skips pluggy and gives None.
+        names = vars(self._manager.hook)
+        self.hook = SimpleNamespace(**dict.fromkeys(names, lambda **arguments: None))
 
     def register(self, plugin_id: str, plugin: object) -> None:
         """The last one to be registered is asked first."""
@@ -33,6 +36,7 @@ class Plugins:
         if not hooks:
             raise ConfigError(f"The plugin {plugin_id} has no function marked with @hookimpl.")
         for hook in hooks:
+            setattr(self.hook, hook.name, hook)
             for impl in hook.get_hookimpls():
                 if impl.plugin is plugin:
                     _check_arguments(plugin_id, hook.name, impl)

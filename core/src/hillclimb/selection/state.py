@@ -53,25 +53,31 @@ class SearchState:
 
     @cached_property
     def rng(self) -> Generator:
-        """Fixed by the seed and the step. The only randomness that a decision may use."""
+        """Fixed by the search's seed and the step: the randomness that a decision may use."""
+        return _generator(self.step_seed)
+
+    @property
+    def step_seed(self) -> int:
+        """The seed of `rng`, for a generator of another kind, such as `random.Random`."""
         if not self._deciding:
             raise RuntimeError(
                 "state.rng belongs to one decision, and a resumed search does not replay those. "
                 "In sync and in features, use state.rng_for(candidate)."
             )
-        return self._generator(0, len(self._run.candidates))
+        return (self._seed << 64) + 2 * len(self._run.candidates)
 
     def rng_for(self, candidate: Candidate) -> Generator:
         """A new generator, fixed by the seed and the candidate. For `sync`."""
-        return self._generator(1, candidate.position)
+        return _generator((self._seed << 64) + 2 * candidate.position + 1)
 
     def feature(self, name: str, candidate: Candidate) -> float | None:
         """The verifier's number of this name, else the installed feature's; None if neither."""
         value = candidate.metrics.get(name)
         return self._feature(name, candidate) if value is None else value
 
-    def _generator(self, stream: int, position: int) -> Generator:
-        # Imported here, so that a selector that draws nothing never waits for numpy.
-        from numpy.random import PCG64, Generator
 
-        return Generator(PCG64((self._seed << 64) + 2 * position + stream))
+def _generator(seed: int) -> Generator:
+    # Imported here, so that a selector that draws nothing never waits for numpy.
+    from numpy.random import PCG64, Generator
+
+    return Generator(PCG64(seed))

@@ -38,8 +38,9 @@ class MapElites(SelectorPolicy):
 
     def select(self, state: SearchState, *, busy: frozenset[str] = frozenset()) -> Selection | None:
         params, population = self.params, self._population
-        # Seeded by the search alone; `Random` draws single numbers far faster than numpy does.
-        random = Random(f"{state.rng.bit_generator.random_raw()} {params.random_seed}")
+        # `Random` starts, and draws single numbers, far faster than `state.rng`.
+        mixed_in = 0 if params.random_seed is None else params.random_seed % 2**64 + 1
+        random = Random(state.step_seed + (mixed_in << 128))
         # Repairs take no turn, or a failure at every second step would starve half the islands.
         turn = self._turns + sum(step.operator == "improve" for step in state.inflight)
         eligible = partial(self._eligible, state.journal)

@@ -22,7 +22,7 @@ def reason(draw: Draw) -> str:
     if parent.cell and parent.standing[0]:
         place = f"owns cell {list(parent.cell)}"
     return (
-        f"{parent.candidate.candidate_id} ({parent.candidate.val_score:.6g}) "
+        f"{parent.candidate.candidate_id} ({parent.candidate.val_score:.10g}) "
         f"{_HOW[draw.how].format(draw.island)}; it {place}{', as a migrant' * parent.migrant}."
     )
 
@@ -34,14 +34,14 @@ def paragraph(
     sentences = [
         f"This search keeps the best solution of each kind, on a grid of "
         f"{' by '.join(population.axes)}. You start from {parent.candidate.candidate_id}, on "
-        f"island {draw.island}. It scores {parent.candidate.val_score:.6g} "
+        f"island {draw.island}. It scores {parent.candidate.val_score:.10g} "
         f"({'higher' if higher_is_better else 'lower'} is better){_place(population, parent)}."
     ]
     for number, member in enumerate(inspirations, 1):
         candidate = member.candidate
         sentences.append(
             f"{_copy_name(number, member)} is {candidate.candidate_id}, which scores "
-            f"{candidate.val_score:.6g}{_place(population, member)}."
+            f"{candidate.val_score:.10g}{_place(population, member)}."
         )
     if inspirations:
         sentences.append("Borrow any ideas that help, but do not hand one of these back unchanged.")

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from hillclimb.sdk import Candidate, FeatureDimension, SearchState
 
 DEFAULT_REFERENCE_SIZE = 20
+_ASCII = bytes(range(128))
 
 
 class Complexity(FeatureDimension):
@@ -32,10 +31,14 @@ class _Shape(NamedTuple):
     @classmethod
     def of(cls, candidate: Candidate) -> "_Shape":
         text = "".join(candidate.files.values())
-        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-        counts = np.bincount(points, minlength=128)
-        alphabet = int.from_bytes(np.packbits(counts > 0).tobytes(), "little")
-        return cls(candidate.code_hash, len(text), int(counts[ord("\n")]), alphabet)
+        return cls(candidate.code_hash, len(text), text.count("\n"), _alphabet(text))
+
+
+def _alphabet(text: str) -> int:
+    if text.isascii():  # several times faster than a set
+        absent = _ASCII.translate(None, text.encode())
+        return sum([1 << code for code in _ASCII.translate(None, absent)])
+    return sum([1 << ord(character) for character in set(text)])
 
 
 class Diversity(FeatureDimension):

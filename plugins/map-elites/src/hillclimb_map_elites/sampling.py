@@ -1,10 +1,10 @@
 """Drawing a parent and its inspirations. Nothing here changes the population."""
 
+from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from hillclimb_map_elites.members import Member
 from hillclimb_map_elites.params import MapElitesParams
@@ -38,13 +38,13 @@ def draw_parent(
             continue
         chance = random.random()
         if chance < params.exploration_ratio:
-            return Draw(_uniform(members, eligible, random), number, "exploration")
+            return Draw(_draw(members, eligible, random.choice), number, "exploration")
         if chance < params.exploration_ratio + params.exploitation_ratio:
             for elites in map(population.archive, (members, population.members)):
                 if any(map(eligible, elites)):
-                    parent = _uniform(elites, eligible, random)
+                    parent = _draw(elites, eligible, random.choice)
                     return Draw(parent, parent.island, "exploitation")
-        return Draw(_weighted(list(filter(eligible, members)), random), number, "weighted")
+        return Draw(_draw(members, eligible, partial(_weighted, random)), number, "weighted")
     return None
 
 
@@ -70,14 +70,17 @@ def draw_inspirations(
     return list(chosen)[1 : wanted + 1]
 
 
-def _uniform(members: list[Member], eligible: Eligible, random: Random) -> Member:
-    member = random.choice(members)
-    return member if eligible(member) else random.choice(list(filter(eligible, members)))
+def _draw(
+    members: list[Member], eligible: Eligible, choose: Callable[[list[Member]], Member]
+) -> Member:
+    """Nearly all are eligible, so the others are only left out once one of them was drawn."""
+    member = choose(members)
+    return member if eligible(member) else choose(list(filter(eligible, members)))
 
 
-def _weighted(members: list[Member], random: Random) -> Member:
+def _weighted(random: Random, members: list[Member]) -> Member:
     """In proportion to fitness where that means something, that is above zero; else to rank."""
-    fitness = np.array([member.fitness for member in members])
-    weights = fitness / fitness[-1] if fitness[0] > 0 else fitness.searchsorted(fitness) + 1.0
-    limits = weights.cumsum()
-    return members[int(limits.searchsorted(random.random() * limits[-1]))]
+    fitness = [member.fitness for member in members]
+    if fitness[0] > 0:
+        return random.choices(members, [value / fitness[-1] for value in fitness])[0]
+    return random.choices(members, [bisect_left(fitness, value) + 1 for value in fitness])[0]
