@@ -135,6 +135,13 @@ def benchmarks(session: nox.Session) -> None:
 
 
 @nox.session
+def selectors(session: nox.Session) -> None:
+    """The conformance suite on every sample plugin, faulty and valid."""
+    develop(session)
+    pytest(session, "-m", "slow", "tests/core/testing")
+
+
+@nox.session
 def scores(session: nox.Session) -> None:
     """Score per attempt: `mutate` on real problems, and the selectors on simulated ones."""
     develop(session, "matplotlib")

@@ -17,8 +17,15 @@ sample_plugins = import_module("sample_plugins")
 OURS = [(p.kind, p.id) for p in registry.installed() if p.kind in ("selector", "feature")]
 
 
-def name(plugin):
-    return plugin.__name__
+def samples(plugins, quick):
+    """A check starts up to six processes, so most of the samples are left to `nox -s selectors`."""
+    return [
+        pytest.param(one, id=one.__name__, marks=() if one in quick else pytest.mark.slow)
+        for one in plugins
+    ]
+
+
+FIRST_OF_EACH_RULE = {rule: one for one, rule in reversed(sample_plugins.BREAKS.items())}.values()
 
 
 @pytest.fixture(autouse=True)
@@ -32,13 +39,13 @@ def test_each_of_ours_passes_without_a_warning(kind, plugin_id):
     assert {finding.verdict for finding in report.findings} == {"ok"}, str(report)
 
 
-@pytest.mark.parametrize("plugin", sample_plugins.BREAKS, ids=name)
+@pytest.mark.parametrize("plugin", samples(sample_plugins.BREAKS, FIRST_OF_EACH_RULE))
 def test_a_faulty_plugin_fails_under_the_rule_that_it_breaks(plugin):
     report = check(plugin)
     assert report.broken_rule == sample_plugins.BREAKS[plugin], str(report)
 
 
-@pytest.mark.parametrize("plugin", sample_plugins.VALID, ids=name)
+@pytest.mark.parametrize("plugin", samples(sample_plugins.VALID, sample_plugins.VALID[:2]))
 def test_a_valid_plugin_passes(plugin, capsys):
     report = assert_conforms(plugin)
     assert "direction" not in report.warnings
@@ -61,6 +68,22 @@ def test_ignoring_the_direction_is_pointed_out_but_passes():
     assert report.warnings == ["direction"]
     assert "with scores and direction flipped: improve" in str(report)
     assert re.search(r"ms at [\d,]+ candidates", str(report))
+
+
+@pytest.mark.parametrize("as_parent", [True, False])
+def test_naming_a_pruned_candidate_is_pointed_out_but_passes(as_parent):
+    class Guessing(SelectorPolicy):
+        def select(self, state, *, busy=frozenset()):
+            best = state.journal.best_candidate()
+            if best is None:
+                return None
+            older = (state.journal.get(f"c{number:03d}") for number in range(1, best.position))
+            scored = [c.candidate_id for c in older if c.is_scored] or [best.candidate_id]
+            return Selection(scored[-1]) if as_parent else Selection(best.candidate_id, scored)
+
+    report = assert_conforms(Guessing)
+    assert report.warnings == ["pruning"]
+    assert re.search(r"It named c\d+, which is pruned", str(report))
 
 
 def test_a_selector_that_never_answers_fails_and_does_not_hang(monkeypatch):

@@ -9,15 +9,28 @@ import numpy as np
 from hillclimb import registry
 from hillclimb.catalog import listing
 from hillclimb.errors import ConfigError, PluginError
+from hillclimb.history.events import Step
 from hillclimb.history.numbers import finite
 from hillclimb.search import keyword_settings
 from hillclimb.selection.features import FeatureDimension
 from hillclimb.selection.planner import StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
+from hillclimb.selection.schedule import ScheduledStep
 from hillclimb.selection.selection import Selection
 from hillclimb.selection.state import SearchState
 from hillclimb.settings.config import Config
 from hillclimb.testing.scenarios import Scenario
+
+
+class WatchedPlanner(StepPlanner):
+    """Notes the pruned candidates that a search would silently leave out of a step."""
+
+    named_pruned: tuple[str, ...] = ()
+
+    def _step(self, candidate_id: str, chosen: ScheduledStep, state: SearchState) -> Step:
+        named = filter(None, (chosen.parent_id, *chosen.inspiration_ids))
+        self.named_pruned += tuple(name for name in named if state.journal.get(name).pruned)
+        return super()._step(candidate_id, chosen, state)
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class PluginUnderTest:
             return listing.load(self.kind, self.plugin)
         return self.plugin
 
-    def start(self, scenario: Scenario, seed: int) -> StepPlanner:
+    def start(self, scenario: Scenario, seed: int) -> WatchedPlanner:
         """A new instance, as a search makes it."""
         if self.kind == "feature":
             return _planner(self._probe(), scenario.schedule, seed)
@@ -46,11 +59,14 @@ class PluginUnderTest:
 
     def _probe(self) -> type[SelectorPolicy]:
         """A selector whose reason is the feature's value for the newest scored candidate."""
-        feature: FeatureDimension
-        feature = Config().create(self.load(), self.id, self.params, f"feature_params.{self.id}")
-        name = feature.feature_id = self.id
+        kind, name, params = self.load(), self.id, self.params
 
         class Probe(SelectorPolicy):
+            def __init__(self) -> None:  # a search, too, makes its features afresh after a prune
+                self.feature: FeatureDimension
+                self.feature = Config().create(kind, name, params, f"feature_params.{name}")
+                self.feature.feature_id = name
+
             def sync(self, state: SearchState) -> None:
                 self.outside_a_decision = state  # as a feature is given it: without `rng`
 
@@ -61,7 +77,7 @@ class PluginUnderTest:
                     return None
                 newest = scored[-1]
                 try:
-                    value = feature.extract(newest, self.outside_a_decision)
+                    value = self.feature.extract(newest, self.outside_a_decision)
                 except Exception as error:
                     raise PluginError.raised_by(name, error) from error
                 value = int(value) if isinstance(value, bool | np.bool_) else value
@@ -93,7 +109,7 @@ def find_plugin(plugin: str | type, params: Mapping[str, Any], kind: str | None)
     return PluginUnderTest(checkable[0], plugin, params)
 
 
-def _planner(selector: Any, params: Mapping[str, Any], seed: int) -> StepPlanner:
+def _planner(selector: Any, params: Mapping[str, Any], seed: int) -> WatchedPlanner:
     keywords = {"selector": selector, "selector_params": dict(params), "seed": seed}
     config = Config.resolve(keyword_settings(keywords))
-    return StepPlanner(config, selector if isinstance(selector, type) else None)
+    return WatchedPlanner(config, selector if isinstance(selector, type) else None)

@@ -7,7 +7,7 @@ from time import thread_time
 
 from msgspec.structs import replace
 
-from hillclimb.errors import HillclimbError
+from hillclimb.errors import HillclimbError, PluginError
 from hillclimb.history import events
 from hillclimb.history.events import Step
 from hillclimb.history.store import Store
@@ -61,11 +61,14 @@ def _recording(scenario: Scenario, seed: int, recorded: Sequence[events.AnyEvent
 def play(tested: PluginUnderTest, recording: Recording) -> Iterator[Step]:
     """Runs the scenario, and pauses after each decision. Steps are told in any order."""
     scenario, rng = recording.scenario, Random(recording.seed)
-    search = Search.on(recording, tested.start(scenario, recording.seed), scenario.limit)
+    planner = tested.start(scenario, recording.seed)
+    search = Search.on(recording, planner, scenario.limit)
     if scenario.baseline:
         search.add(**scenario.outcome(rng, 0))
     out: list[Step] = []
     for number in range(1, scenario.attempts + 1):
+        if scenario.pruning and rng.random() < scenario.pruning:
+            _prune(recording, rng)
         if number <= scenario.inherited:
             parent = rng.choice(search.journal.scored_candidates()).candidate_id
             step = Step(f"c{number:03d}", "improve", "Another selector chose it.", parent)
@@ -77,11 +80,25 @@ def play(tested: PluginUnderTest, recording: Recording) -> Iterator[Step]:
                 recording.costs.append(thread_time() - started)
             if asked is None:
                 return
+            if planner.named_pruned:
+                raise PluginError(
+                    f"It named {planner.named_pruned[0]}, which is pruned, so the search left that "
+                    f"out. Take ids from the journal's lists, or from what observe was given."
+                )
             yield (step := asked)
         out.append(step)
         while out and (len(out) >= scenario.parallel or rng.random() < 0.2):
             step = out.pop(rng.randrange(len(out)))
             search.tell(step, **scenario.outcome(rng, number), cost_usd=0.01)
+
+
+def _prune(recording: Recording, rng: Random) -> None:
+    """One of the top candidates, which are the likeliest to be remembered and to be in use."""
+    run = recording.run
+    if run.prunes and rng.random() < 0.2:
+        recording.append([events.Pruned(rng.choice(list(run.prunes)), "", 0, "", undo=True)])
+    elif top := [c for c in run.journal.ranked_candidates()[:3] if c is not run.baseline]:
+        recording.append([events.Pruned(rng.choice(top).candidate_id, "", 0, "")])
 
 
 def replay(

@@ -12,6 +12,7 @@ RULES = {
     "resume": "It must answer alike live and resumed, so keep no state outside observe and sync.",
     "hash-order": "Its answers must be the same under another hash seed.",
     "direction": "Its choices should stay when scores and direction are both flipped.",
+    "pruning": "It should go on after a prune, and never name a pruned candidate.",
     "assumptions": "It should cope with missing metrics and limits, odd code and huge scores.",
     "cost": "The CPU time of one answer, as the history grows.",
 }

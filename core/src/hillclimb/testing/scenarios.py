@@ -46,10 +46,11 @@ class Scenario(Struct, frozen=True):
     metrics: bool = True
     odd_code: bool = False
     inherited: int = 0  # the first steps are another selector's
+    pruning: float = 0  # the chance, before each step, that the user prunes or undoes a prune
 
     @property
     def lenient(self) -> bool:
-        unusual = self.odd_code or self.inherited > 0 or self.scores == "wide"
+        unusual = self.odd_code or self.inherited > 0 or self.pruning > 0 or self.scores == "wide"
         return unusual or len(self.budgets) < 3 or not self.metrics
 
     @property
@@ -101,4 +102,7 @@ SCENARIOS = (
     Scenario("a history with empty code and code that is not Python", odd_code=True),
     Scenario("a history begun by another selector", baseline=True, inherited=12),
     Scenario("a history with scores from 1e-9 to 1e9", "wide"),
+    Scenario(
+        "a history with pruned candidates", attempts=50, baseline=True, parallel=3, pruning=0.2
+    ),
 )

@@ -104,9 +104,10 @@ class _Check:
                 raise RuleViolation(
                     "valid-answers", f"{formatting.history(recording)}\n{error}"
                 ) from error
-            if self.found["assumptions"].verdict == "ok":
+            rule = "pruning" if recording.scenario.pruning else "assumptions"
+            if self.found[rule].verdict == "ok":
                 detail = f"On {recording.scenario.name}:\n{str(error).splitlines()[0]}"
-                self.found["assumptions"] = Finding("assumptions", "warning", detail)
+                self.found[rule] = Finding(rule, "warning", detail)
 
     def _live_and_resumed(self, recording: Recording) -> None:
         self._live(recording, SCENARIO_SECONDS)
