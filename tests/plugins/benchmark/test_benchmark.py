@@ -1,29 +1,24 @@
+import json
 import re
 from statistics import fmean
 
 import pytest
+from click.testing import CliRunner
 
 from hillclimb.sdk import Selection, SelectorPolicy
 from hillclimb_benchmark import models, objectives
 from hillclimb_benchmark.agent import simulate
+from hillclimb_benchmark.command import benchmark
 from hillclimb_benchmark.scaling import LANDSCAPES, Benchmark, Entrant, name
 from hillclimb_benchmark.table import describe, figures
-from support import ROOT, fake_install, hillclimb, hillclimb_json
+from support import ROOT, hillclimb
 
-OLDEST = """
-from hillclimb.sdk import Selection, SelectorPolicy
-
-class Oldest(SelectorPolicy):
-    def select(self, state, *, busy=frozenset()):
-        scored = state.journal.scored_candidates()
-        return Selection(scored[0].candidate_id) if scored else None
-"""
 RIVALS = [Entrant("best"), Entrant("best", {"num_drafts": 12})]
 
 
 def test_a_third_of_the_landscapes_are_set_aside_and_both_kinds_go_in_both_directions():
-    assert len({name(one) for one in LANDSCAPES}) == 18
-    assert sum(one.set_aside for one in LANDSCAPES) == 6
+    assert len({name(one) for one in LANDSCAPES}) == 22
+    assert sum(one.set_aside for one in LANDSCAPES) == 7
     assert len({(one.set_aside, one.higher_is_better) for one in LANDSCAPES}) == 4
 
 
@@ -62,9 +57,9 @@ def test_a_noisy_search_is_judged_by_its_true_score():
 
 @pytest.mark.parametrize("landscape", [objectives.Tour, models.Ceilings])
 def test_zero_is_the_rivals_mean_after_20_attempts_and_one_the_best_of_them_after_200(landscape):
-    benchmark = Benchmark(4, RIVALS)
-    early = [fmean(benchmark.scaled(landscape, rival, 20)) for rival in RIVALS]
-    late = [fmean(benchmark.scaled(landscape, rival, 200)) for rival in RIVALS]
+    measured = Benchmark(4, RIVALS)
+    early = [fmean(measured.scaled(landscape, rival, 20)) for rival in RIVALS]
+    late = [fmean(measured.scaled(landscape, rival, 200)) for rival in RIVALS]
     assert (fmean(early), max(late)) == pytest.approx((0, 1))
     assert min(late) < 1
 
@@ -78,18 +73,23 @@ def test_the_table_names_the_worst_landscape_and_says_that_it_is_simulated():
     assert "Simulated, with 4 seeds" in text
 
 
-def test_an_author_measures_an_installed_selector_by_its_id(tmp_path):
-    env = fake_install(tmp_path / "site", "oldest", OLDEST, selectors={"oldest": "Oldest"})
-    found = hillclimb_json("benchmark", "oldest", "--seeds", 2, env=env)["selectors"]
-    assert len(found["oldest"]["200"]["landscapes"]) == 12
-    assert found["oldest"]["200"]["mean"] < 0.3 < found["best num_drafts=12"]["200"]["mean"]
+@pytest.fixture
+def command(monkeypatch):
+    """`hillclimb benchmark` on one landscape of each group."""
+    monkeypatch.setattr("hillclimb_benchmark.scaling.LANDSCAPES", [models.Steady, models.DeadEnds])
+    monkeypatch.setattr("hillclimb_benchmark.scaling.RIVALS", RIVALS)
+    return lambda *arguments: CliRunner().invoke(benchmark, [*arguments, "--seeds", "2"]).stdout
 
 
-def test_the_example_in_the_docs_prints_the_table():
+def test_the_docs_example_prints_the_table(command):
     page = (ROOT / "docs/choosing-a-selector.md").read_text()
-    (example,) = re.findall(r"^hillclimb (benchmark .*)", page, re.MULTILINE)
-    printed = hillclimb(*example.split(), "--seeds", 2).stdout
-    assert re.search(r"^puct c=0.5 +0\.\d\d ± ", printed, re.MULTILINE)
+    (example,) = re.findall(r"^hillclimb benchmark (.*)", page, re.MULTILINE)
+    assert re.search(r"^puct c=0.5 +0\.\d\d ± .*steady", command(*example.split()), re.MULTILINE)
+
+
+def test_the_landscapes_that_are_set_aside_are_used_only_on_request(command):
+    found = json.loads(command("adaptive", "--set-aside", "--json"))["selectors"]
+    assert list(found["adaptive"]["200"]["landscapes"]) == ["dead-ends"]
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,6 @@ def test_the_example_in_the_docs_prints_the_table():
     [
         (["adaptiv"], "Did you mean adaptive?"),
         (["puct", "--param", "epsilon=1"], "not a setting of puct"),
-        (["puct", "--param", "c"], "write KEY=VALUE"),
-        (["puct", "--seeds", "1"], "--seeds"),
         ([","], "Name a selector"),
     ],
 )

@@ -6,25 +6,33 @@ import pytest
 from support import command_agent, export, fake_install, hillclimb, hillclimb_json, make_problem
 
 SELECTORS = """
-from hillclimb.sdk import SelectorPolicy
+from hillclimb.sdk import SelectorPolicy, hookimpl
 
 
 class Restart(SelectorPolicy):
     def select(self, state, *, busy=frozenset()):
         return None
+
+
+class Stopped(Restart):
+    @hookimpl
+    def hillclimb_should_stop(self, state):
+        return "stopped" if len(state.journal) > 1 else None
 """
 # Each child scores one more than its parent.
 AGENT = command_agent(
     'sed -i "s/)/+1)/" solution.py; echo "# $HILLCLIMB_CANDIDATE_ID" >> solution.py'
 )
 SCHEDULE = ["--set", "climber.selector_params={num_drafts: 0, ensemble: false}"]
+EXACT = ["--set", "remeasure=false"]
 
 
 @pytest.fixture
 def compare(tmp_path):
-    env = fake_install(tmp_path / "site", "restart", SELECTORS, selectors={"restart": "Restart"})
+    selectors = {"restart": "Restart", "stopped": "Stopped"}
+    env = fake_install(tmp_path / "site", "restart", SELECTORS, selectors=selectors)
     problem = make_problem(tmp_path / "p")
-    common = [problem, *AGENT, *SCHEDULE, "--attempts", 3, "--run-dir", "all"]
+    common = [problem, *AGENT, *SCHEDULE, *EXACT, "--attempts", 3, "--run-dir", "all"]
     return lambda *options, **more: hillclimb("compare", *common, *options, env=env, **more)
 
 
@@ -36,14 +44,39 @@ def test_a_clear_difference_is_reported_with_the_attempts_needed_to_match(compar
     assert (restart["scores"], best["scores"]) == ([1, 1, 1], [3, 3, 3])
     assert (best["difference"], best["interval"], best["attempts_to_reach"]) == (2, [3, 3], 1)
     assert figures["verdict"] == "best is better than restart"
-    assert (
-        "restart is worse than best" in compare("--selectors", "best,restart", "--seeds", 3).stdout
-    )
+    turned = compare("--selectors", "best,restart", "--seeds", 3)
+    assert "restart is worse than best" in turned.stdout
+
+    # As with a noisy score: when measured afresh, the winners are no better than the others.
+    for run in Path("all/best").iterdir():
+        with (run / "journal.jsonl").open("a") as journal:
+            for name, score in (("c000", 0), ("c003", 0.5)):
+                final = {"candidate_id": name, "split": "validation", "estimate": {"score": score}}
+                print(json.dumps({"event": "assessed", **final}), file=journal)
+    best, restart = hillclimb_json("show", "all")["selectors"]
+    assert (best["scores"], restart["verdict"]) == ([0.5] * 3, "better")
+    assert (restart["attempts_to_reach"], restart["seeds_reached"]) == (1, 3)
+
+
+def test_a_run_that_is_stopped_ends_the_comparison_with_no_verdict(compare):
+    figures = json.loads(compare("--selectors", "best,stopped", "--seeds", 2, "--json").stdout)
+    assert (figures["state"], figures["verdict"], figures["finished_runs"]) == ("stopped", None, 1)
+    assert len(figures["runs"]) == 2
+
+
+def test_no_run_starts_on_a_problem_that_has_changed_since_the_others(compare):
+    compare("--selectors", "best,restart", "--seeds", 1)
+    with Path("p/verifier.sh").open("a") as verifier:
+        verifier.write('echo 99 > "$HILLCLIMB_RESULT"\n')
+    refused = compare("--selectors", "best,restart", "--seeds", 1, "--seed", 1, status=2)
+    assert "verifier.sh" in refused.stderr
+    assert not Path("all/best/seed-1").exists()
 
 
 def test_a_selector_against_itself_shows_no_clear_difference(tmp_path):
     hillclimb("init", "mine")
-    done = hillclimb("compare", "mine", "--selectors", "best,best", "--seeds", 3, "--attempts", 2)
+    options = ["--selectors", "best,best", "--seeds", 3, "--attempts", 2, *EXACT]
+    done = hillclimb("compare", "mine", *options)
     assert "Verdict: no clear difference." in done.stdout
 
 

@@ -14,6 +14,7 @@ from hillclimb.attempt.jobs import WorkerContext
 from hillclimb.errors import ConfigError
 from hillclimb.history.events import FORMAT, BudgetTotals, Configured, Repinned, Started
 from hillclimb.history.layout import JOURNAL, RUNS, RunFolder, holds_runs
+from hillclimb.history.run import Run
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.pinned import Pin, recorded_problem
@@ -81,6 +82,15 @@ class Plan:
         configured = Configured(self.planner.config.stored(), self.limit)
         # The settings are in the same write, so that a run is never there without them.
         return self._runner(Writer(path, [started, configured]))
+
+    def hold_to(self, other: Run) -> None:
+        """Before `start`: refuses a problem that is not the one that gave another run's scores."""
+        if other.problem:
+            self._pin.resume(other.problem)
+
+    def resume(self, *, accept_changes: bool = False) -> Runner:
+        """Goes on with the run in its folder, under this plan's settings."""
+        return self.on(Writer(self.folder.path), accept_changes=accept_changes)
 
     def on(self, store: Writer, *, accept_changes: bool = False) -> Runner:
         """Goes on with a run, if its problem is still the same."""

@@ -50,7 +50,7 @@ class SimulatedAgent:
         self._drafts = drafts
         self._scored: set[Genes] = set()
         if landscape.has_baseline:
-            genes = landscape.draft(drafts)
+            genes = landscape.baseline(drafts)
             self.genes[search.add(_code(genes), landscape.measure(genes)).candidate_id] = genes
 
     def work(self, step: Step) -> None:

@@ -10,7 +10,7 @@ from hillclimb.sdk import ConfigError, json_option, parse_assignment, print_json
 @click.command()
 @click.argument("selectors", nargs=-1, required=True, metavar="SELECTOR...")
 @click.option("--seeds", type=click.IntRange(2, 1000), default=16, show_default=True)
-@click.option("--set-aside", is_flag=True, help="Use the six landscapes that are kept for reports.")
+@click.option("--set-aside", is_flag=True, help="Use the landscapes that are kept for reports.")
 @click.option(
     "--param",
     "assignments",
@@ -26,7 +26,7 @@ def benchmark(
     assignments: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Measure each SELECTOR against the published rules, on twelve simulated landscapes.
+    """Measure each SELECTOR against the published rules, on 15 simulated landscapes.
 
     It calls no model and runs no program. To find out on a problem of your own, use `compare`.
     """

@@ -16,7 +16,7 @@ class Landscape(ABC):
     higher_is_better = True
     set_aside = False  # never looked at while a selector is being designed
     has_baseline = False
-    failure_rate = 0.25  # recorded runs with models show 24 to 31%
+    failure_rate = 0.25
     repair_rate = 0.6
 
     def __init__(self, rng: Random) -> None:
@@ -25,6 +25,9 @@ class Landscape(ABC):
     @abstractmethod
     def draft(self, rng: Random) -> Genes:
         """Has a generator of its own, so that all selectors get the same drafts."""
+
+    def baseline(self, rng: Random) -> Genes:
+        return self.draft(rng)
 
     @abstractmethod
     def improve(self, parent: Genes, inspirations: Sequence[Genes]) -> Genes: ...

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from hillclimb.sdk import ConfigError, installed_ids
-from hillclimb_benchmark import models, objectives
+from hillclimb_benchmark import models, objectives, recorded
 from hillclimb_benchmark.agent import simulate
 from hillclimb_benchmark.landscape import Landscape
 
@@ -26,12 +26,16 @@ LANDSCAPES: tuple[type[Landscape], ...] = (
     models.Ceilings,
     models.Valleys,
     models.Parts,
+    recorded.Autocorrelation,
+    recorded.Circles26,
+    recorded.Distances,
     objectives.Rastrigin,
     objectives.Knapsack,
     objectives.FlowShop,
     models.LateBloomers,
     models.Speedups,
     models.DeadEnds,
+    recorded.Circles32,
 )
 
 

@@ -1,16 +1,21 @@
 """`compare`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hillclimb.cli.options import given_settings, print_json, search_options
-from hillclimb.errors import ConfigError
-from hillclimb.views.text import budget_words, number, printable, short_path
+from hillclimb.sdk import (
+    ConfigError,
+    budget_words,
+    given_settings,
+    number,
+    print_json,
+    printable,
+    search_options,
+    short_path,
+)
 
 DEFAULT_SEEDS = 5
 
@@ -33,43 +38,46 @@ def compare(problem: str, selectors: str, seeds: int, run_dir: Path | None, **op
 def run_comparison(
     problem: str, selectors: list[str], seeds: int, folder: Path | None, options: dict[str, Any]
 ) -> None:
-    from hillclimb.problem.folder import load_problem
-    from hillclimb.runner.launch import new_run_dir
-    from hillclimb.settings.config import Config
-    from hillclimb.views.progress import progress
-    from hillclimb.views.summary import summary
+    from hillclimb.sdk import Config, load_problem, new_run_dir, open_run, progress
     from hillclimb_benchmark.compare.plan import ComparisonPlan
-    from hillclimb_benchmark.compare.record import Comparison
-    from hillclimb_benchmark.compare.verdict import comparison, describe
+    from hillclimb_benchmark.compare.record import Comparison, has_begun
+    from hillclimb_benchmark.compare.status import ComparisonFolder
 
     if options["selector"]:
         raise ConfigError("A comparison takes --selectors A,B, not --selector.")
     loaded = load_problem(problem)
     folder = (folder or new_run_dir(f"compare-{loaded.name}")).resolve()
     earlier = Comparison.at(folder)
-    config = Config.resolve(
-        given_settings(options, loaded.folder), earlier.config if earlier else None
-    )
-    plan = ComparisonPlan(loaded, config, folder, selectors, seeds)
+    stored = earlier.config if earlier else None
+    config = Config.resolve(given_settings(options, loaded.folder, stored), stored)
+    planned = ComparisonPlan(loaded, config, folder, selectors, seeds)
     runs = len(selectors) * seeds
+    each, total = budget_words(planned.limit), budget_words(planned.limit, runs)
     click.echo(
-        f"{len(selectors)} selectors x {seeds} seeds = {runs} runs of {budget_words(plan.limit)}: "
-        f"at most {budget_words(plan.limit, runs)} in total, in {short_path(folder)}",
+        f"{len(selectors)} selectors x {seeds} seeds = {runs} runs of {each}: "
+        f"at most {total} in total, in {short_path(folder)}",
         err=True,
     )
     settings_files = [options["config"].resolve()] if options["config"] else []
-    runners = plan.runners(settings_files, accept_changes=options.get("accept_changes", False))
-    for place, runner in enumerate(runners, 1):
-        run, path = runner.search.run, runner.folder.path
-        with progress(run, lines=False) as listener:
-            if runner.run(listener) == "interrupted":
-                click.echo(f"To go on: hillclimb resume {short_path(folder)}", err=True)
-                sys.exit(130)
-        score = number(summary(run, path, "finished")["best_score"])
+    for place, plan in enumerate(planned.plans(), 1):
+        path = plan.folder.path
+        if has_begun(path):
+            runner = plan.resume(accept_changes=options.get("accept_changes", False))
+        else:
+            runner = plan.start(settings_files)
+        with progress(runner.search.run, lines=False) as listener:
+            reason = runner.run(listener)
+        summary = open_run(path).summary()
+        if summary["state"] != "finished":
+            break
+        score = number(summary["best_score"], 10)
         click.echo(printable(f"[{place}/{runs}] {path.relative_to(folder)}: {score}"), err=True)
-    figures = comparison(folder, plan.record)
+
+    group = ComparisonFolder(folder)
     if options["as_json"]:
-        print_json(figures)
+        print_json(group.summary())
     else:
-        click.echo(f"\n{describe(figures)}")
+        click.echo(f"\n{group.describe()}")
         click.echo(f"See the curves: hillclimb report {short_path(folder)} -o report.html")
+    if reason == "interrupted":
+        sys.exit(130)

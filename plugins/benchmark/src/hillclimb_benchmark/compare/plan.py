@@ -4,19 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hillclimb.errors import ConfigError
-from hillclimb.history.events import BudgetTotals
-from hillclimb.history.layout import JOURNAL
-from hillclimb.history.store import Reader, Writer
-from hillclimb.problem.folder import Problem
-from hillclimb.runner.launch import Plan
-from hillclimb.runner.loop import Runner
-from hillclimb.selection.policy import SelectorPolicy
-from hillclimb.settings.config import Config
-from hillclimb.settings.document import canonical
-from hillclimb_benchmark.compare.record import Comparison
+from hillclimb.sdk import (
+    BudgetTotals,
+    Config,
+    ConfigError,
+    Document,
+    Plan,
+    Problem,
+    SelectorPolicy,
+    canonical,
+    open_run,
+)
+from hillclimb_benchmark.compare.record import Comparison, has_begun
 
-_TERMS = ("agent", "agent_params", "climber", "feature_params", "plugins", "remeasure")
+# The settings that may change while a comparison is under way.
+_FREE = {"budget", "seed", "parallel", "executor", "executor_params", "sandbox"}
 
 
 @dataclass
@@ -40,6 +42,10 @@ class ComparisonPlan:
             for kind in [self.config.load("selector", selector, SelectorPolicy, "--selectors")]
         }
         plans = [self._plan(selector, self.config.seed, self.folder) for selector in self.selectors]
+        if any(agent.outside for agent in plans[0].context.agents.values()):
+            raise ConfigError(
+                "A comparison cannot wait for an outside agent. Name another --agent."
+            )
         self.limit: BudgetTotals = plans[0].limit
         self.record = Comparison(
             str(self.problem.folder),
@@ -53,13 +59,13 @@ class ComparisonPlan:
 
     def _refuse_other_terms(self, earlier: Comparison) -> None:
         """Runs made on different terms must not be pooled into one verdict."""
-        runs = [
-            Reader(path.parent).run
-            for path in self.folder.glob(f"*/*/{JOURNAL}")
-            if path.stat().st_size
-        ]
+        runs = [open_run(path).run for path in self.folder.glob("*/*") if has_begun(path)]
         begun = [run for run in runs if run.attempts > len(run.open_steps)]
-        changed = [key for key in _TERMS if earlier.config.get(key) != self.record.config[key]]
+        before, now = (
+            Config.resolve(Document(), record.config).model_dump(exclude=_FREE)
+            for record in (earlier, self.record)
+        )
+        changed = [key for key in now if before[key] != now[key]]
         if any(run.limit.exceeds(self.limit) for run in begun):
             changed.append("a lower budget")
         if begun and changed:
@@ -68,18 +74,18 @@ class ComparisonPlan:
                 f"would not compare with new ones. Drop the change, or choose another --run-dir."
             )
 
-    def runners(self, settings_files: Sequence[Path], *, accept_changes: bool) -> Iterator[Runner]:
+    def plans(self) -> Iterator[Plan]:
         """Seed by seed, so that the pairs are whole whenever it is stopped."""
         self.record.write(self.folder)
+        latest = next(filter(has_begun, sorted(self.folder.glob("*/*"))), None)
         for seed in self.record.seeds:
             for label, selector in zip(self.record.labels, self.selectors, strict=True):
                 run_dir = self.record.run_dir(self.folder, label, seed)
                 plan = self._plan(selector, seed, run_dir)
-                journal = run_dir / JOURNAL
-                if not (journal.exists() and journal.stat().st_size):
-                    yield plan.start(settings_files)
-                    continue
-                yield plan.on(Writer(run_dir), accept_changes=accept_changes)
+                if latest and not has_begun(run_dir):  # or two versions' scores would be pooled
+                    plan.hold_to(open_run(latest).run)
+                yield plan
+                latest = run_dir
 
     def _plan(self, selector: str, seed: int, run_dir: Path) -> Plan:
         # Each gets the settings that it has. One that none has goes to all, to be refused.

@@ -10,6 +10,12 @@ from hillclimb.sdk import JournalError
 COMPARISON = "compare.json"
 
 
+def has_begun(run_dir: Path) -> bool:
+    """A run that was killed before its first write has not."""
+    journal = run_dir / "journal.jsonl"
+    return journal.is_file() and journal.stat().st_size > 0
+
+
 class Comparison(msgspec.Struct, frozen=True):
     """`compare.json`: what a comparison's folder is to hold."""
 

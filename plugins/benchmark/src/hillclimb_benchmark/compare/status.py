@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from hillclimb.sdk import RunGroup, number, one_line, open_run, printable, short_path
+from hillclimb.sdk import RunGroup, one_line, open_run, printable, score_format, short_path
 from hillclimb_benchmark.compare import verdict
-from hillclimb_benchmark.compare.record import Comparison
+from hillclimb_benchmark.compare.record import Comparison, has_begun
 
 _STATES = {
     "running": "is running",
@@ -29,8 +29,7 @@ class ComparisonFolder(RunGroup):
             run_dir: label
             for label in record.labels
             for seed in record.seeds
-            for run_dir in [record.run_dir(self.folder, label, seed)]
-            if (journal := run_dir / "journal.jsonl").is_file() and journal.stat().st_size
+            if has_begun(run_dir := record.run_dir(self.folder, label, seed))
         }
 
     def summary(self) -> dict[str, Any]:
@@ -64,12 +63,13 @@ class ComparisonFolder(RunGroup):
             f"The comparison {_STATES[figures['state']]}. {figures['finished_runs']} of "
             f"{figures['planned_runs']} runs are done, so there is no verdict yet."
         ]
+        score = score_format(run["best_score"] for run in figures["runs"])
         for run in figures["runs"]:
             state = "done" if run["state"] == "finished" else run["state"]
             reason = f" ({one_line(run['stop_reason'])})" if state == "stopped" else ""
             lines.append(
                 f"  {'/'.join(Path(run['run_dir']).parts[-2:])}: attempts {run['attempts']}, best "
-                f"{number(run['best_score'])}, {state}{reason}"
+                f"{score(run['best_score'])}, {state}{reason}"
             )
         if figures["state"] != "running":
             lines.append(f"To go on: hillclimb resume {short_path(self.folder)}")

@@ -1,10 +1,11 @@
 """Which selector did better, with no more certainty than the seeds give."""
 
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from hillclimb.sdk import RunReader, columns, interval, number, open_run, printable
+from hillclimb.sdk import RunReader, columns, interval, number, open_run, printable, score_format
 from hillclimb_benchmark.compare.record import Comparison
 
 UNCLEAR = "no clear difference"
@@ -37,14 +38,15 @@ def describe(figures: dict[str, Any]) -> str:
     rows = figures["selectors"]
     reference = rows[0]["selector"]
     table = [["selector", "final score (95%)", f"against {reference}", "attempts to match", ""]]
+    score = score_format(row["mean_score"] for row in rows)
     for row in rows:
         needed = row["attempts_to_reach"]
         reached = f"reached in {row['seeds_reached']} of {len(figures['seeds'])}"
         table.append(
             [
                 row["selector"],
-                _with_interval(row["mean_score"], row["interval"]),
-                _with_interval(row["difference"], row["difference_interval"]),
+                _with_interval(row["mean_score"], row["interval"], score),
+                _with_interval(row["difference"], row["difference_interval"], number),
                 f"{'-' if needed is None else f'{needed:g}'} ({reached})",
                 row["verdict"],
             ]
@@ -74,7 +76,7 @@ def _row(
     verdict = UNCLEAR
     if bounds and len(gaps) >= FEWEST_SEEDS and not bounds[0] <= 0 <= bounds[1]:
         verdict = "better" if runs[0].run.fitness(bounds[0]) > 0 else "worse"
-    needed = [_attempts_to_match(*pair) for pair in zip(runs, references, strict=True)]
+    needed = [_attempts_to_match(*each) for each in zip(runs, scores, targets, strict=True)]
     typical = median(float("inf") if count is None else count for count in needed)
     return {
         "selector": label,
@@ -91,25 +93,32 @@ def _row(
 
 
 def _final_score(run: RunReader) -> float | None:
+    """Of a noisy score, the fresh figure: the search's own is flattered by having been chosen."""
     figures = run.summary()
     score: float | None = figures["baseline_score" if figures["best_id"] is None else "best_score"]
     return score
 
 
-def _attempts_to_match(run: RunReader, reference: RunReader) -> int | None:
-    target = reference.journal.best_candidate()
+def _attempts_to_match(reader: RunReader, final: float | None, target: float | None) -> int | None:
+    """None unless the final figure bears it out, so that a lucky measurement is no match."""
+    run = reader.run
+    if final is None or target is None or run.fitness(final) < run.fitness(target):
+        return None
     attempts = 0
-    for candidate in run.journal.finished_candidates() if target else ():
+    for candidate in run.journal.finished_candidates():
         attempts += candidate.operator != "baseline"
-        if target and candidate.promoted and (candidate.fitness or 0) >= (target.fitness or 0):
+        matches = candidate.promoted and (candidate.fitness or 0.0) >= run.fitness(target)
+        if matches or candidate is run.best:
             return attempts
-    return None
+    return 0  # the run's score is the one that the problem gives for its baseline
 
 
-def _with_interval(mean: float | None, bounds: tuple[float, float] | None) -> str:
+def _with_interval(
+    mean: float | None, bounds: tuple[float, float] | None, write: Callable[[float], str]
+) -> str:
     if mean is None:
         return "-"
     if bounds is None:
-        return number(mean)
+        return write(mean)
     half_width = float(f"{(bounds[1] - bounds[0]) / 2:.2g}")
-    return f"{number(mean)} ± {number(half_width)}"
+    return f"{write(mean)} ± {number(half_width)}"
