@@ -39,6 +39,7 @@ class Processes:
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
         self.options = [
+            "--set=remeasure=false",
             "--set",
             "executor=dask",
             "--set",

@@ -12,6 +12,7 @@ from openevolve.evaluation_result import EvaluationResult
 def x(path):
     return runpy.run_path(path)["X"]
 """
+ONCE = ["--set", "remeasure=false"]  # for speed
 PLAIN = "def evaluate(path): return {'combined_score': x(path)}"
 
 

@@ -13,7 +13,7 @@ import pytest
 from hillclimb.sdk import Config, Document, parse_assignment, read_document
 from hillclimb_openevolve import OpenEvolve
 from plugins.agents.scripted import Server, code
-from plugins.openevolve.folders import PROGRAM, folder
+from plugins.openevolve.folders import ONCE, PROGRAM, folder
 from support import HILLCLIMB, hillclimb, hillclimb_json, write_files
 
 ENSEMBLE = """\
@@ -45,13 +45,13 @@ def test_each_model_is_called_by_its_weight_with_its_own_settings_also_after_a_r
     env = {"PATH": os.environ["PATH"], "HOME": str(Path.cwd()), "OUR_KEY": "dummy-key-456"}
     files = ["theirs/initial_program.py", "theirs/evaluator.py", "-c", "theirs/config.yaml"]
     for command in (
-        ["openevolve", *files, "-i", "2", "-o", "run"],
-        ["resume", "run", "--config", "theirs/config.yaml", "--attempts", "16"],
+        ["openevolve", *files, "-i", "2", "-o", "run", *ONCE],
+        ["resume", "run", "--config", "theirs/config.yaml", "--attempts", "10"],
     ):
         printed = subprocess.check_output([*HILLCLIMB, *command, "--json"], env=env)
     server.close()
 
-    assert json.loads(printed)["best_score"] == 16
+    assert json.loads(printed)["best_score"] == 10
     calls = Counter(request.body["model"] for request in server.requests)
     assert calls.keys() == {"small", "o3-mini"} and calls["small"] > calls["o3-mini"]
     for request in server.requests:
@@ -116,5 +116,5 @@ def test_an_owners_own_sections_and_repeated_keys_are_passed_over(own):
 def test_a_budget_that_a_flag_lowered_outlasts_a_resume_with_the_config():
     folder(config_yaml="max_iterations: 50\nagents: [planner, critic]")
     config = ["--config", "theirs/config.yaml"]
-    hillclimb("run", "theirs", *config, "--attempts", 1, "--run-dir", "run")
+    hillclimb("run", "theirs", *config, "--attempts", 1, "--run-dir", "run", *ONCE)
     assert hillclimb_json("resume", "run", *config)["attempts"] == 1

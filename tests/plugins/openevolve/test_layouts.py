@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.openevolve.folders import PROGRAM, folder
+from plugins.openevolve.folders import ONCE, PROGRAM, folder
 from support import export, hillclimb, hillclimb_json, write_files
 
 
@@ -31,10 +31,11 @@ def test_an_evaluator_writes_beside_itself_into_a_copy_that_no_later_candidate_s
     """
     files = {"count": "0", "large.bin": "x" * 2_000_000, "out/log": "old", "old/a/b": ""}
     theirs = folder(evaluator, **files, **{"openevolve_output/best": ""})
-    before = contents(theirs)
+    before, keep = contents(theirs), ["--set", "problem.output_artifacts=[out/log, count]"]
 
-    hillclimb("run", theirs, "--attempts", 2, "--run-dir", "run")
+    hillclimb("run", theirs, "--attempts", 2, "--run-dir", "run", *ONCE, *keep)
 
+    assert Path("run/best/out/log").read_text() == "new\n"
     seen = [(row["metrics"]["runs"], row["metrics"]["size"]) for row in export("run")]
     assert seen == [(1, 2_000_001)] * 3
     assert contents(theirs) == before
@@ -54,7 +55,9 @@ def test_the_two_files_are_named_as_in_openevolves_command_and_the_run_resumes()
     project = write_files(Path("project").resolve(), files)
     options = ["-i", 1, "-o", "../run", "--evaluator-args", '{"bonus": 10}', "--agent", "mutate"]
 
-    first = hillclimb_json("openevolve", "seeds/a.py", "judge/score.py", *options, cwd=project)
+    first = hillclimb_json(
+        "openevolve", "seeds/a.py", "judge/score.py", *options, *ONCE, cwd=project
+    )
     later = hillclimb_json("resume", "run", "--attempts", 6)
 
     assert (first["baseline_score"], first["attempts"]) == (17, 1)
@@ -89,7 +92,7 @@ def test_a_variable_that_the_evaluator_reads_is_passed_as_the_warning_says():
 def test_a_note_that_changes_beside_the_evaluator_does_not_stop_a_run_but_its_data_does():
     evaluator = "def evaluate(path): return {'a': x(path) * int(open('weight.txt').read())}"
     theirs = folder(evaluator, **{"weight.txt": "2", "run.log": "", "openevolve_output/a": ""})
-    hillclimb("run", theirs, "--attempts", 1, "--run-dir", "run")
+    hillclimb("run", theirs, "--attempts", 1, "--run-dir", "run", *ONCE)
     write_files(theirs, {"run.log": "more", "notes.md": "new", "openevolve_output/b": ""})
     assert hillclimb_json("resume", "run", "--attempts", 2)["attempts"] == 2
 
@@ -100,3 +103,12 @@ def test_a_note_that_changes_beside_the_evaluator_does_not_stop_a_run_but_its_da
 def test_an_evaluator_that_scores_the_initial_program_in_place_of_the_candidate_is_refused():
     theirs = folder("def evaluate(path): return {'combined_score': x('initial_program.py')}")
     assert "never the candidate" in hillclimb("verify", theirs, status=2).stderr
+
+
+def test_a_package_of_the_surrounding_project_is_found_as_the_advice_says():
+    write_files(Path(), {"pyproject.toml": "", "src/my_study/__init__.py": "SCALE = 5"})
+    folder("from my_study import SCALE\ndef evaluate(path): return {'a': SCALE * x(path)}")
+    advice = hillclimb_json("verify", "theirs", status=1)["error"]
+    assert "install" not in advice
+    option = advice.rpartition("--set ")[2].removesuffix(".")
+    assert hillclimb_json("verify", "theirs", "--set", option)["score"] == 3

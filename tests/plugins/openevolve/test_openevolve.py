@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.openevolve.folders import folder
+from plugins.openevolve.folders import ONCE, folder
 from support import command_agent, export, hillclimb, hillclimb_json, write_files
 
 STAGES = """\
@@ -116,7 +116,7 @@ def test_artifacts_and_the_task_reach_the_prompt_and_an_error_is_repaired():
     folder(evaluator, config_yaml="prompt: {system_message: Make X large.}")
     agent = command_agent('sed -i "s/X = .*/X = ${HILLCLIMB_CANDIDATE_ID#c00}/" solution.py')
 
-    done = hillclimb("run", "theirs", *agent, "--attempts", 2, "--run-dir", "run")
+    done = hillclimb("run", "theirs", *agent, "--attempts", 2, "--run-dir", "run", *ONCE)
 
     rows = [(row["operator"], row["val_score"]) for row in export("run")]
     assert rows == [("baseline", 0.6), ("draft", None), ("debug", 2)]
@@ -137,7 +137,7 @@ def test_their_config_is_mapped_and_the_rest_listed_and_no_model_is_called():
     """
     folder(evaluator, config_yaml=CONFIG)
 
-    done = hillclimb("run", "theirs", "--config", "theirs/config.yaml", "--run-dir", "run")
+    done = hillclimb("run", "theirs", "--config", "theirs/config.yaml", "--run-dir", "run", *ONCE)
 
     config = stored_config("run")
     assert (config["agent"], config["seed"], config["budget"]["attempts"]) == ("mutate", 7, 2)
@@ -154,7 +154,7 @@ def test_their_config_is_mapped_and_the_rest_listed_and_no_model_is_called():
 def test_a_resumed_run_scores_as_before_without_the_config_file():
     folder(STAGES)
     config = write_files(Path(), {"c.yaml": "evaluator: {cascade_thresholds: [1e99]}"}) / "c.yaml"
-    hillclimb("run", "theirs", "--config", config, "--attempts", 1, "--run-dir", "run")
+    hillclimb("run", "theirs", "--config", config, "--attempts", 1, "--run-dir", "run", *ONCE)
     config.unlink()
 
     summary = hillclimb_json("resume", "run", "--attempts", 8)
@@ -188,3 +188,8 @@ def test_an_initial_program_that_fails_can_be_scored_as_openevolve_would():
     advice = hillclimb("run", "theirs", status=None).stderr
     option = re.search(r"--set\s+(problem\S+)", advice)[1]
     assert hillclimb_json("verify", "theirs", "--set", option)["score"] == 0.25
+
+
+def test_an_evaluator_that_needs_more_of_openevolve_says_how_to_get_it():
+    result = hillclimb_json("verify", folder("from openevolve.config import Config"), status=1)
+    assert "--set python=PATH" in result["error"]

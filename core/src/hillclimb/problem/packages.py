@@ -103,13 +103,14 @@ def _advice_on_module(module: str, problem: Problem, interpreter: Interpreter) -
     if places := _ask(interpreter, "-c", _FIND, module).splitlines():
         return (
             f"{module} is in {Path(places[0]).parent}, which the verifier does not see. List that "
-            f"folder under `readable` in problem.yaml, and PYTHONPATH under `pass_env` if it is "
-            f"found that way."
+            f"folder under `readable` in problem.yaml or with --set problem.readable=PATH, and "
+            f"PYTHONPATH under `pass_env` if it is found that way."
         )
     if own := _own_module(module, problem):
         return (
-            f"{module} is your own code, in {own}. Put that folder on the script's `sys.path`, "
-            f"and list it under `readable` in problem.yaml if it is outside the problem's folder."
+            f"{module} is your own code, in {own}. Put that folder on the script's `sys.path`. If "
+            f"it is outside the problem's folder, also list it under `readable` in problem.yaml "
+            f"or with --set problem.readable={shlex.quote(str(own))}."
         )
     if module in _NOT_TO_INSTALL:
         return ""
@@ -127,7 +128,7 @@ def _advice_on_module(module: str, problem: Problem, interpreter: Interpreter) -
 
 def _advice_on_hidden_files(output: str, visible: tuple[Path, ...]) -> str:
     """For a failure in the sandbox, which shows the `visible` paths and the system's."""
-    cure = "list its folder under `readable` in problem.yaml."
+    cure = "list its folder under `readable` in problem.yaml or with --set problem.readable=PATH."
     if library := re.search(r"([\w.+/-]+): cannot open shared object file", output):
         return f"If {library[1]} is installed, the sandbox hides it: {cure}"
     for line in re.findall(r".*(?:No such file|Permission denied|not found).*", output):

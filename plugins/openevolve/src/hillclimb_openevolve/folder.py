@@ -48,6 +48,7 @@ def keys_of(folder: Path, overrides: Mapping[str, Any]) -> Document:
     )
     params = {
         "output_artifacts": one_or_many(given.get("output_artifacts") or []),
+        "readable": one_or_many(given.get("readable") or []),
         "redacted_files": redacted_files(folder, evaluator),
         "initial_digest": sha256(program.read_bytes()).hexdigest() if program.is_file() else None,
     }

@@ -25,6 +25,10 @@ from .folder_copy import FolderCopy
 from .returned import Returned, plain
 
 MODULE_NAME = "evaluation_module"  # as in OpenEvolve, which leaves the name `evaluator` free
+INSTALL_OPENEVOLVE = (
+    ". hillclimb supplies only openevolve.evaluation_result. For the rest, name a Python that has "
+    "OpenEvolve with --set python=PATH."
+)
 
 
 class Failure(Exception):
@@ -129,7 +133,8 @@ def _described(error: BaseException) -> tuple[str, str]:
     while frames and frames.tb_frame.f_code.co_filename.startswith((__file__, "<frozen")):
         frames = frames.tb_next
     trace = "".join(traceback.format_exception(type(error), error, frames))
-    return f"{type(error).__name__}: {error}", trace
+    is_theirs = isinstance(error, ImportError) and f"{error.name}.".startswith("openevolve.")
+    return f"{type(error).__name__}: {error}{INSTALL_OPENEVOLVE * is_theirs}", trace
 
 
 def _send(connection: Connection, *message: Any) -> None:

@@ -33,6 +33,8 @@ def main() -> None:
 
     copy = FolderCopy(folder, working, json.loads(os.environ.pop("HILLCLIMB_NOT_TO_COPY", "[]")))
     root = _populate(copy, folder, script, params)
+    # So the evaluator finds a package of the user's that was installed where OpenEvolve ran.
+    sys.path += [str(folder / Path(name).expanduser()) for name in params.get("readable", ())]
     evaluator = EvaluatorProcess(copy, root, copy.path_of(script), solution)
     try:
         outcome = result_of(evaluator, params)
@@ -40,8 +42,7 @@ def main() -> None:
         evaluator.stop()
 
     for name in params.get("output_artifacts", ()):
-        with suppress(OSError):
-            (root / name).replace(working / Path(name).name)
+        _keep_output(root / name, working / name, working)
     for key in ("feedback",) if "score" in outcome else ("feedback", "error"):
         outcome[key] = outcome[key].replace(f"{root}/", "problem/")
     if (
@@ -53,6 +54,14 @@ def main() -> None:
         outcome["feedback"] = f"{outcome['feedback']}\n{START_ANYWAY}".strip()
     result.unlink(missing_ok=True)  # the candidate may have left a link there
     result.write_text(json.dumps(outcome))
+
+
+def _keep_output(written: Path, target: Path, working: Path) -> None:
+    """Moves it to where hillclimb collects it, unless a link leads to the user's own file."""
+    if all(path.resolve().is_relative_to(working) for path in (written, target)):
+        with suppress(OSError):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            written.replace(target)
 
 
 def _populate(copy: FolderCopy, folder: Path, script: Path, params: dict[str, Any]) -> Path:
