@@ -25,7 +25,7 @@ def searches(noise, gains, seeds, **options):
     return simulations
 
 
-@pytest.mark.parametrize("kind", ["fine", "coarse", "count", "falling", "steps"])
+@pytest.mark.parametrize("kind", ["fine", "coarse", "count", "rising", "steps"])
 def test_noise_alone_makes_no_new_best_in_under_four_runs_an_attempt(kind):
     done = searches(NOISES[kind], [0] * 101, seeds=6)
     assert [simulation.verdict().improved for simulation in done] == [False] * 6

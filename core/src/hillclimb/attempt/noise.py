@@ -17,10 +17,10 @@ from hillclimb.problem.result import Measurement
 
 EXACT_RUNS = 5  # that must agree before the first best counts as exact
 CALIBRATION_RUNS = 10  # of a best that turns out to be noisy
-SCREEN_RUNS = 4
+SCREEN_RUNS = 6
 FEWEST_PAIRS, MOST_PAIRS = 4, 80
 FALSE_PROMOTION = 0.0001  # at each look; a search holds many, so this is far below the usual 5%
-SCREEN_ODDS, TEST_ODDS = 5, 15  # against the sought gain, at which a candidate is dropped
+SCREEN_ODDS, TEST_ODDS = 6, 20  # against the sought gain, at which a candidate is dropped
 SOUGHT, LEAST_SOUGHT = 2.0, 0.8  # standard deviations
 SHARE_OF_COST, SHARE_OF_TIMING = 0.2, 0.1
 STEADY = 0.25  # a steady candidate's deviation, at most, as a share of the best's

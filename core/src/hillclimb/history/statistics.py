@@ -11,7 +11,8 @@ from statistics import fmean, median
 
 ROUNDING = 1e-12  # relative; scores that are closer differ as a sum does when its order varies
 FAR = 4  # standard deviations, beyond which a value is a slip or the machine has changed
-WEIGHTS = (0.12, 0.45)  # of the latest value in a moving average, without drift and with it
+# Of the latest value in a moving average and in its trend: for a slow drift, and for a fast one.
+WEIGHTS = ((0.15, 0.015), (0.35, 0.06))
 
 
 def agree(values: Sequence[float]) -> bool:
@@ -45,18 +46,21 @@ def spread(series: Sequence[float]) -> float:
 def level(series: Sequence[float]) -> tuple[float, float]:
     """Where a series stands now, and the standard error of that.
 
-    It is an exponential moving average, with the weight that has predicted this series best. It
-    starts afresh at a value that is far from it.
+    It is an exponential moving average with a trend (Holt's method), with the weights that have
+    predicted this series best. It starts afresh at a value that is far from it.
     """
     noise = spread(series)
 
-    def smoothed(least_weight: float) -> tuple[float, float, float]:
-        average, weight, misses = series[0], 1.0, []
+    def smoothed(weights: tuple[float, float]) -> tuple[float, float, float]:
+        least_weight, trend_weight = weights
+        average, trend, weight, misses = series[0], 0.0, 1.0, []
         for value in series[1:]:
+            average += trend
             misses.append(value - average)
             is_far = abs(misses[-1]) > FAR * noise
             weight = 1.0 if is_far else max(least_weight, weight / (1 + weight))
             average += weight * misses[-1]
+            trend += 0.0 if is_far else trend_weight * misses[-1]
         return typical_size(misses), average, noise * sqrt(weight)
 
     return min(map(smoothed, WEIGHTS))[1:]
