@@ -21,6 +21,7 @@ from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document
 from hillclimb.views import progress as progress_view
 from hillclimb.views.summary import state_of, summary
+from hillclimb.views.verdict import Verdict
 
 Location = str | os.PathLike[str]
 
@@ -37,6 +38,7 @@ class Result:
     best_score: float | None  # from fresh measurements, if the score is noisy
     best_interval: tuple[float, float] | None
     best_holdout_score: float | None
+    verdict: Verdict  # whether the gain is confirmed
     best: Candidate | None = field(repr=False)
     history: Sequence[Candidate] = field(repr=False)  # oldest first
 
@@ -101,6 +103,7 @@ def _finish(runner: Runner, show_progress: bool) -> Result:
             raise KeyboardInterrupt(f"Go on with hillclimb.resume({str(runner.folder.path)!r}).")
     figures: dict[str, Any] = summary(run, runner.folder.path, state_of(run, locked=False)) | {
         "run_dir": runner.folder.path,
+        "verdict": Verdict.of(run),
         "best": runner.search.best,
         "history": tuple(run.candidates),
     }

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count, islice
 from math import sqrt
 from statistics import median
 
@@ -14,28 +15,35 @@ FALSE_ALARM = 0.002  # on each side
 
 
 def disturbance(measure: Measure, best: Best, slots: int, replicate: int) -> str:
-    """Measures the best alone and beside itself. Returns what differed, if anything did."""
+    """Measures the best alone and beside itself. Returns what differed, if anything did.
+
+    An exact score must differ in every round, or coarse noise could pass for a disturbance.
+    """
     width = min(slots, max(4, 2 * (os.cpu_count() or 1)))  # a cluster's slots are not all here
-    alone: list[float | None] = []
+    run, replicates = partial(measure, best.files), count(replicate)
+
+    def score_alone() -> list[float]:
+        score = run(next(replicates)).score if best.history else None
+        return [] if score is None else [score]
+
+    alone: list[float] = []
     together: list[float] = []
-    for _ in range(ROUNDS if best.history else 1):
-        numbers = range(replicate, replicate := replicate + width + 2)
-        alone += [measure(best.files, numbers[0]).score] if best.history else []
+    for _ in range(ROUNDS):
+        alone += score_alone()
         with ThreadPoolExecutor(width) as pool:
-            results = list(pool.map(partial(measure, best.files), numbers[1:-1]))
-        if failed := [result.error for result in results if result.error]:
-            return f"{len(failed)} of {width} failed when they ran together. {failed[0]}"
-        together += [result.score for result in results if result.score is not None]
-        alone += [measure(best.files, numbers[-1]).score] if best.history else []
-    scores = [score for score in alone if score is not None] or [best.score]
+            results = list(pool.map(run, islice(replicates, width)))
+        if errors := [result.error for result in results if result.error]:
+            return f"{len(errors)} of {width} failed when they ran together. {errors[0]}"
+        scores = [result.score for result in results if result.score is not None]
+        if not best.history and agree([best.score, *scores]):
+            return ""
+        together += scores
+        alone += score_alone()
+    usual = median(alone or [best.score])
     if best.history:
-        series = [*best.history, *scores]
-        error = 1.2 * spread(series) * sqrt(1 / len(scores) + 1 / len(together))  # of medians
-        shift = abs(median(together) - median(scores))
-        differs = shift > t_exceeded(FALSE_ALARM, len(series) - 1) * error
-    else:
-        differs = not agree([best.score, *together])
-    if not differs:
-        return ""
-    furthest = max(together, key=lambda score: abs(score - median(scores)))
-    return f"the score is {median(scores):.6g} alone, and as far off as {furthest:.6g} in {width}."
+        series = [*best.history, *alone]
+        error = 1.2 * spread(series) * sqrt(1 / max(1, len(alone)) + 1 / len(together))  # medians
+        if abs(median(together) - usual) <= t_exceeded(FALSE_ALARM, len(series)) * error:
+            return ""
+    worst = max(together, key=lambda score: abs(score - usual))
+    return f"the same program scored {usual:.6g} alone, and {worst:.6g} when {width} ran together."

@@ -20,10 +20,11 @@ CALIBRATION_RUNS = 10  # of a best that turns out to be noisy
 SCREEN_RUNS = 6
 FEWEST_PAIRS, MOST_PAIRS = 4, 80
 FALSE_PROMOTION = 0.0001  # at each look; a search holds many, so this is far below the usual 5%
-SCREEN_ODDS, TEST_ODDS = 6, 20  # against the sought gain, at which a candidate is dropped
+SCREEN_ODDS, TEST_ODDS = 5, 12  # against the sought gain, at which a candidate is dropped
+PASSING_ODDS = 7  # for it, at which the screen ends and the test starts
 SOUGHT, LEAST_SOUGHT = 2.0, 0.8  # standard deviations
 SHARE_OF_COST, SHARE_OF_TIMING = 0.2, 0.1
-STEADY = 0.25  # a steady candidate's deviation, at most, as a share of the best's
+STEADY = 0.15  # a steady candidate's deviation, at most, as a share of the best's
 
 # Takes the replicate's number, from which a verifier may seed itself.
 Measure = Callable[[Files, int], Measurement]
@@ -175,7 +176,7 @@ class _Contest:
             self._evidence = _evidence_against(self._sought(self._own), lead, error)
             if self._evidence > log(SCREEN_ODDS):
                 return False
-            if len(self._own) == SCREEN_RUNS or lead > FAR * error:
+            if len(self._own) == SCREEN_RUNS or self._evidence < -log(PASSING_ODDS):
                 return True
             if len(self._own) == SCREEN_RUNS // 2:
                 self._measure_best(next(self._replicates))

@@ -16,7 +16,7 @@ from hillclimb.attempt.verifier import Split
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Assessed, Estimate, Measured, Probed, Promoted
 from hillclimb.history.files import Files, wellformed
-from hillclimb.history.statistics import FAR, agree, level, spread
+from hillclimb.history.statistics import FAR, agree, spread
 from hillclimb.problem.result import Measurement
 from hillclimb.runner.scheduler import Scheduler, Task, wait_for
 from hillclimb.search import Search
@@ -157,7 +157,8 @@ class Comparison:
         """Verifiers run side by side only once that is known to be harmless."""
 
         def is_in_doubt() -> bool:
-            return self._needs_probe() or (self._run.noisy and not (self._run.probe or self.alone))
+            is_known = self._run.probe or self.alone or not self._context.config.remeasure
+            return self._needs_probe() or (self._run.noisy and not is_known)
 
         while self._turns and (self._is_exclusive or is_in_doubt()):
             await wait_for(self._turn_ended)
@@ -176,6 +177,8 @@ class Comparison:
 
     async def _assess(self, split: Split, *, noisy: bool) -> None:
         finalists, is_holdout = self._finalists(), split == "holdout"
+        if noisy and self._searching:
+            log.info("Taking the final %s figures, which takes several runs.", split)
         task = partial(
             assess,
             finalists=[candidate.files for candidate in finalists],
@@ -203,7 +206,8 @@ class Comparison:
 
     def _rival(self, candidate: Candidate) -> noise.Best:
         score, history = candidate.val_score or 0.0, self._run.scores(candidate, HISTORY)
-        if agree([score, *history]):
+        # A few pairs of a coarse score can agree by chance, so they do not make it exact.
+        if not history or (len(history) >= noise.CALIBRATION_RUNS and agree([score, *history])):
             return noise.Best(candidate.files, score)
         others = self._run.journal.ranked_candidates()[1:2]
         return noise.Best(candidate.files, score, history, others[0].val_score if others else None)
@@ -220,14 +224,14 @@ class Comparison:
             self._search.record(Measured(candidate_id, scores))
 
     def _announce_noise(self, best: noise.Best) -> None:
-        kind = "noisy" if best.history else "exact"
+        kind = "exact" if agree(best.history) else "noisy"
         if not self._searching or self._announced in (kind, "noisy"):
             return
         self._announced = kind
-        if not best.history:
+        if kind == "exact":
             log.info("The verifier repeats its score exactly, so any gain can be detected.")
             return
-        gain, now = self._rule().sought_gain(best.history), abs(level(best.history)[0])
+        gain, now = self._rule().sought_gain(best.history), abs(median(best.history))
         share = f" ({100 * gain / now:.2g}%)" if gain < 0.99 * now else ""
         log.info(
             "The score is noisy, with a standard deviation of %.2g. Gains from about %.2g%s can be "

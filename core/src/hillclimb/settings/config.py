@@ -155,7 +155,7 @@ class Config(Settings):
     sandbox: bool = True
     """Whether candidates and agents are contained."""
     remeasure: bool = True
-    """Whether a would-be best is measured again. Turn it off for a costly, exact verifier."""
+    """Whether scores are repeated to allow for noise. Turn it off for a costly, exact verifier."""
     python: str | None = None
     """The interpreter for solutions and verifiers, in place of the problem's or our own."""
     limits: AttemptLimits = Field(default_factory=AttemptLimits)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from difflib import unified_diff
+from statistics import fmean
 from textwrap import indent
 from time import time
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import Files, changed_paths
 from hillclimb.history.run import Run
+from hillclimb.history.statistics import agree
 from hillclimb.views import family
 from hillclimb.views.export import record
 from hillclimb.views.reader import RunReader
 from hillclimb.views.text import aligned, duration, number, one_line, printable, score_format
+from hillclimb.views.verdict import Verdict
 
 TOP = 5
 TREE_ROWS = 50
@@ -69,6 +72,7 @@ def explanation(reader: RunReader, candidate: Candidate) -> str:
     score = score_format(c.val_score for kin in ([candidate], *relatives.values()) for c in kin)
     usage = candidate.usage
     rows = {
+        "warning": " ".join(Verdict.of(reader.run, candidate).warnings),
         "score": _score(reader.run, candidate, score),
         "idea": candidate.summary,
         "agent": candidate.agent,
@@ -142,6 +146,8 @@ def _score(run: Run, candidate: Candidate, score: Callable[[float], str]) -> str
         text += f" ({candidate.val_score - before:+.6g} against its parent)"
     if len(set(candidate.measurements)) > 1:
         text += f", the mean of {len(candidate.measurements)} measurements"
+        if not agree([candidate.val_score, fmean(candidate.measurements)]):
+            text += ", corrected for drift"
     return text
 
 

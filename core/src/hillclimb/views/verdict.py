@@ -72,7 +72,8 @@ class _Case:
         run, candidate, before, after = self._run, self._candidate, self._before, self._after
         gain = self._gain(after, before, self._own if self._is_final else None)
         confirms, holdout_warning = self._holdout()
-        jumps = _jumps(run) if candidate is run.best else {}
+        name = candidate and candidate.candidate_id
+        jumps = {n: text for n, text in _jumps(run).items() if n == name or candidate is run.best}
         failures = [
             f"{final.candidate_id} failed its final run: {_sentence(final.error)}"
             for final in dict.fromkeys((self._own, self._base))
