@@ -19,8 +19,8 @@ _INTERPRETED = """
     .ex .exs .erl .clj .lisp .scm .rkt .el .dart .groovy
 """
 _TESTS = """
-    test/ tests/ testing/ __tests__/ spec/ testdata/ fixtures/ test.* tests.* test_* test-* *_test.*
-    *_tests.* *.test.* *.spec.* *_spec.* *Test.* *Tests.*
+    test/ tests/ testing/ __tests__/ spec/ testdata/ test_*/ fixtures/ test.* tests.* test_* test-*
+    *_test.* *_tests.* *.test.* *.spec.* *_spec.* *Test.* *Tests.*
 """
 _BENCHMARKS = """
     bench/ benches/ benchmark/ benchmarks/ bench.* bench_* bench-* benchmark.* benchmark_*
@@ -44,15 +44,15 @@ def edit_patterns(
     exact = [_literal(glob) for glob in given if glob in paths]
     wanted = [glob for glob in given if glob not in paths] if globs else _source(snapshot)
     chosen = _matching(wanted, paths)
-    protected: list[str] = [
-        *(_everywhere(name) for name in f"{_TESTS} {_BENCHMARKS} {_CONFIGURATION}".split()),
-        *map(_literal, _run_by(commands, snapshot)),
-    ]
-    covered = {pattern: _matching([pattern], chosen) for pattern in protected}
-    protected, seen = [], set[str]()
-    for pattern, files in covered.items():  # only those that add something, as prompts list them
-        protected += [pattern] * bool(files - seen)
-        seen |= files
+    names = f"{_TESTS} {_BENCHMARKS} {_CONFIGURATION}".split()
+    protected, left = [], set(chosen)
+    for pattern in (*_patterns(names), *map(_literal, _run_by(commands, snapshot))):
+        # Only those that take a file away are kept, as prompts list them.
+        if (found := _matching([pattern], left)) and (
+            taken := found - _matching([*wanted, f"!{pattern}"], found)
+        ):
+            protected.append(pattern)
+            left -= taken
     protected += map(_literal, sorted(_matching(wanted, snapshot.borrowed)))
     if any(path.endswith(".py") for path in chosen):
         protected += _HOOKS.split()
@@ -122,8 +122,10 @@ def _relative(word: str, root: Path) -> str:
     return word.removeprefix(f"{root}/").removeprefix("./")
 
 
-def _everywhere(name: str) -> str:
-    return f"**/{name}**" if name.endswith("/") else name
+def _patterns(names: Sequence[str]) -> list[str]:
+    """Folders are spelled out, since a pattern for a file wins over one for its folder."""
+    folders = (f"**/{name}**" for name in names if name.endswith("/"))
+    return [*folders, *(name for name in names if not name.endswith("/"))]
 
 
 def _literal(path: str) -> str:
