@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hillclimb.sdk import Config, Document, ProblemFormat, Verifier, Workspace
 
-from .recipe import RECIPE, TREE, Recipe
+from .recipe import MARKER, RECIPE, TREE, Recipe
 
 DRAFT = (
     "Apply one new idea to the baseline, which differs from the drafts already tried. Start from "
@@ -21,7 +21,7 @@ class Repository(ProblemFormat):
     portable = False  # it runs in the environment of the user
 
     def recognizes(self, folder: Path) -> bool:
-        return (folder / RECIPE).is_file()
+        return (folder / MARKER).is_file() and (folder / TREE).is_dir()
 
     def problem_keys(self, folder: Path, overrides: Document) -> Document:
         recipe = Recipe.read(folder)
@@ -36,15 +36,20 @@ class Repository(ProblemFormat):
             "edit": recipe.edit,
             "verifier": ["sh", "-c", "exit 1"],  # never run, as the format has its own
             "output_artifacts": [],
+            "ignore": [RECIPE],
             "run_alone": True,
         }
+        if recipe.python.executable:
+            keys["python"] = recipe.python.executable
         if recipe.expected and not recipe.metric:
             keys["time_limit_s"] = max(SHORTEST_LIMIT, round(SLOWDOWN * recipe.expected.seconds))
         return Document(keys, {(): str(folder / RECIPE)})
 
     def secret_files(self, folder: Path) -> list[Path]:
-        repository = Path(Recipe.read(folder).repository)
-        return [folder / RECIPE, repository / ".env"]
+        """Without this, an editable install would show agents the repository's ignored files."""
+        recipe = Recipe.read(folder)
+        originals = (Path(recipe.repository, path) for path in (".env", *recipe.python.roots))
+        return [folder / RECIPE, *originals]
 
     def readable_files(self, folder: Path) -> list[Path]:
         recipe = Recipe.read(folder)

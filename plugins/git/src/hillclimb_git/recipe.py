@@ -1,12 +1,15 @@
 """What `optimize` was told and what it found out, as stored in the problem's folder."""
 
+import os
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
 from hillclimb.sdk import ConfigError
 
-RECIPE = "optimize.json"
+# A run is pinned to the first, so it has only what decides a score. The second has all.
+MARKER, RECIPE = "optimize.json", "recipe.json"
 TREE = ".tree"  # with a dot, so that the user's test runner and linter pass over it
 
 
@@ -53,6 +56,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
     def write(self, folder: Path) -> None:
         (folder / RECIPE).write_bytes(msgspec.json.encode(self))
+        scoring = {**self.commands, "metric": self.metric, "goal": self.goal}
+        if self.expected:  # the tree is final
+            scoring["files"] = _digest(folder / TREE)
+        (folder / MARKER).write_bytes(msgspec.json.format(msgspec.json.encode(scoring)))
 
     @classmethod
     def read(cls, folder: Path) -> "Recipe":
@@ -62,3 +69,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             raise ConfigError(
                 f"{folder / RECIPE} cannot be read ({error}). Restore it, or start a new run."
             ) from None
+
+
+def _digest(tree: Path) -> str:
+    digest = sha256()
+    for path in sorted(str(path) for path in tree.rglob("*") if path.is_file()):
+        digest.update(os.fsencode(path.removeprefix(str(tree))) + b"\0" + Path(path).read_bytes())
+    return digest.hexdigest()[:32]
