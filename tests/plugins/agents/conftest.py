@@ -108,6 +108,7 @@ class User:
         given = self.params | params
         settings = [f"--set=agent_params.{key}={json.dumps(given[key])}" for key in given]
         run = ["run", self.problem, "--run-dir", self.run_dir, "--agent", self.agent]
+        run.append("--set=remeasure=false")  # these scores have no noise
         return [*run, *settings, *args]
 
     def run(self, *args, status=0, **params):

@@ -126,7 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(Raw(426 if self.headers["upgrade"] else 404, {}))  # 426: no web sockets
 
     def do_POST(self):
-        content = self.rfile.read(int(self.headers["content-length"] or 0))
+        size = int(self.headers["content-length"] or 0)
+        if not size or len(content := self.rfile.read(size)) < size:
+            raise ConnectionError("the client was killed while it sent its request")
         path = self.path.partition("?")[0]
         protocol = _PROTOCOLS.get(path.rpartition("/")[2])
         if protocol is None and path != "/oauth/token":

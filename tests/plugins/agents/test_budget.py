@@ -71,7 +71,7 @@ def check_search(user, server, seed, *, kills):
         params = user.params | {"model": model, "price": price, "max_tokens": limit}
         agents[model] = {"agent": "openai", "agent_params": params}
     arguments = ["run", user.problem, "--run-dir", user.run_dir, f"--cost={budget}"]
-    arguments += [f"--set=agents={json.dumps(agents)}"]
+    arguments += [f"--set=agents={json.dumps(agents)}", "--set=remeasure=false"]
     user.env["TMPDIR"] = str(user.home)  # a killed search cannot clean up
 
     for _ in range(20):

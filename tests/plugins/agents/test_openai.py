@@ -21,8 +21,8 @@ pytestmark = pytest.mark.usefixtures("chat")
 def test_a_search_drafts_repairs_improves_and_combines_with_one_constant_part(user, server):
     server.script = [
         code("print(1)"),
-        code("print(2 +)"),
-        edit("print(2 +)", "print(2)"),
+        code("print(2 + x)"),
+        edit("print(2 + x)", "print(2)"),
         edit("print(2)", "print(3)"),
         code("print(4)"),
     ]
@@ -34,10 +34,10 @@ def test_a_search_drafts_repairs_improves_and_combines_with_one_constant_part(us
     assert "$0.30" in done.stderr + done.stdout
     conversations = [request.body["messages"] for request in server.requests]
     assert len({messages[0]["content"] for messages in conversations}) == 1
-    assert "SyntaxError" in conversations[2][1]["content"]
+    assert "NameError" in conversations[2][1]["content"]
     shown = user.show("c003")
     assert all(message["content"] in shown["prompt"] for message in conversations[2])
-    assert "<<<<<<< SEARCH\nprint(2 +)" in shown["transcript"]
+    assert "<<<<<<< SEARCH\nprint(2 + x)" in shown["transcript"]
 
 
 def test_an_edit_that_does_not_apply_is_sent_back_once_and_both_calls_count(user, server):
@@ -53,12 +53,31 @@ def test_an_edit_that_does_not_apply_is_sent_back_once_and_both_calls_count(user
     assert user.show()["cost_usd"] == pytest.approx(0.4)
 
 
+@pytest.mark.parametrize(
+    ("first", "finding", "second", "score"),
+    [
+        ("print(2 +)", "not valid Python", edit("print(2 +)", "print(2)"), 2),
+        ("print(2 +)", "not valid Python", edit("print(0)", "print(3)"), 3),
+        ("import no_such\nprint(4)", "imports no_such", code("print(4)"), 4),
+        ("print(2 +)", "not valid Python", Say("I cannot see it."), None),
+    ],
+    ids=["an edit of its change", "an edit of the parent", "a whole file", "no correction"],
+)
+def test_a_fault_that_needs_no_verifier_is_sent_back(user, server, first, finding, second, score):
+    server.script = [code(first), second]
+    user.run("--attempts=1")
+    request = server.requests[1].body["messages"][-1]["content"]
+    assert finding in request and "pip" not in request
+    (attempt,) = user.attempts()
+    assert (attempt["val_score"], attempt["status"]) == (score, "passing" if score else "failing")
+
+
 def test_a_second_edit_outside_the_marked_block_fails_the_candidate(user, server):
     marked = "# EVOLVE-BLOCK-START\nn = 0\n# EVOLVE-BLOCK-END\nprint(n)\n"
     make_problem(user.problem, {"baseline.py": marked})
     server.script = [edit("print(n)", "print(99)")]
     user.run("--attempts=1")
-    assert "outside the marked" in server.requests[1].text
+    assert ["outside the marked" in request.text for request in server.requests] == [False, True]
     (attempt,) = user.attempts()
     assert (attempt["status"], "outside the marked" in attempt["error"]) == ("failing", True)
 

@@ -111,9 +111,9 @@ WRITE_SEVEN = "echo 'print(7)' > solution.py"
 
 
 def test_a_search_drafts_repairs_improves_and_combines_in_the_sandbox(user, server, program):
-    drafts = ["print(1)", "print(2 +)"]
+    drafts = ["print(1)", "print(2 + x)"]
     commands = {
-        "debug": "sed -i 's/ +//' solution.py",
+        "debug": "sed -i 's/ + x//' solution.py",
         "improve": "sed -i 's/)/ + 1)/' solution.py",
         "ensemble": "cp candidate_1.py solution.py && sed -i 's/)/ + 18)/' solution.py",
     }

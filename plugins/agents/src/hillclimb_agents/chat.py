@@ -117,34 +117,24 @@ class Chat(ModelAgent):
             answer, whole = read(paths, files, self.params.code_size)
             shown |= dict.fromkeys(whole, True)
             reply = self._answer(attempt, messages, reply, answer)
-        changes = Changes(attempt.problem, files, shown)
+        changes, fault = Changes(attempt.problem, files, shown), ""
         try:
             change = _apply(attempt, changes, reply)
-        except InvalidReply as fault:
-            self._ask_again(attempt, messages, reply, changes, fault)
-            return
-        if finding := attempt.precheck():
+        except InvalidReply as first:
+            fault = str(first)
+            try:
+                reply = self._answer(attempt, messages, reply, f"{fault}\n\n{NOT_APPLIED}")
+                change = _apply(attempt, changes, reply, is_repeat=True)
+            except BudgetSpent:
+                raise CallFailed(f"{fault} No budget is left to ask again.") from None
+            except InvalidReply as second:
+                raise AttemptFailed(f"Neither reply could be used. {second}") from None
+        if (finding := attempt.precheck()) and finding != fault:
             try:
                 reply = self._answer(attempt, messages, reply, f"{finding}\n\n{APPLIED}")
                 _apply_correction(attempt, changes, change, reply)
             except (InvalidReply, AttemptFailed, AgentUnavailable, BudgetSpent) as error:
                 attempt.log(f"[hillclimb] The first change stands. {error}")
-
-    def _ask_again(
-        self,
-        attempt: Attempt,
-        messages: Messages,
-        reply: Completion,
-        changes: Changes,
-        fault: InvalidReply,
-    ) -> None:
-        try:
-            reply = self._answer(attempt, messages, reply, f"{fault}\n\n{NOT_APPLIED}")
-            _apply(attempt, changes, reply, is_repeat=True)
-        except BudgetSpent:
-            raise CallFailed(f"{fault} No budget is left to ask again.") from None
-        except InvalidReply as second:
-            raise AttemptFailed(f"Neither reply could be used. {second}") from None
 
     def _show_code(self, attempt: Attempt) -> dict[str, bool]:
         shown = attempt.show_code(self.params.code_size)
@@ -224,11 +214,11 @@ def _apply(
 def _apply_correction(attempt: Attempt, changes: Changes, first: Change, reply: Completion) -> None:
     """Some models edit the code as the prompt showed it, although their first change was made."""
     try:
-        _apply(attempt, changes.after(first), reply, is_repeat=True)
+        _apply(attempt, changes.after(first), reply)
     except InvalidReply:
-        if not changes.made_by(reply.text, is_repeat=True).files.keys() >= first.files.keys():
+        if not changes.made_by(reply.text).files.keys() >= first.files.keys():
             raise
-        _apply(attempt, changes, reply, is_repeat=True)
+        _apply(attempt, changes, reply)
 
 
 def _message(role: str, text: str) -> dict[str, str]:
