@@ -1,4 +1,4 @@
-"""The figures and the plot of docs/choosing-a-selector.md.
+"""The simulated figures and the plot of docs/choosing-a-selector.md.
 
     python tests/benchmarks/selector_quality.py [table] [limits] [parts] [speed] [plot] [real]
 
@@ -18,18 +18,19 @@ from time import process_time
 from unittest.mock import patch
 
 from hillclimb import Search
-from hillclimb.history.statistics import interval
+from hillclimb.sdk import interval, repair_step
 from hillclimb_benchmark import table
-from hillclimb_benchmark.models import Ceilings
+from hillclimb_benchmark.recorded import Recorded
 from hillclimb_benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
 from hillclimb_selectors import adaptive
-from hillclimb_selectors.adaptive import Adaptive, forest
+from hillclimb_selectors.adaptive import Adaptive
 
 IMAGE = Path(__file__).parents[2] / "docs/images/selectors.png"
 ADAPTIVE, BEST = Entrant("adaptive"), Entrant("best")
+FITTED = [landscape for landscape in LANDSCAPES if issubclass(landscape, Recorded)]
 DEVELOPMENT = [landscape for landscape in LANDSCAPES if not landscape.set_aside]
 SET_ASIDE = [landscape for landscape in LANDSCAPES if landscape.set_aside]
-GROUPS = {"set aside": SET_ASIDE, "development": DEVELOPMENT}
+GROUPS = {"set aside": SET_ASIDE, "development": DEVELOPMENT, "fitted": FITTED}
 REAL = ("symbolic-regression", "job-scheduling", "circle-packing", "bin-packing")
 
 
@@ -43,14 +44,18 @@ def print_table(benchmark):
     for title, group in GROUPS.items():
         print(f"\n## {title}\n")
         print(table.describe(table.figures(benchmark, group, [ADAPTIVE]), [ADAPTIVE]))
+        for attempts in table.BUDGETS:
+            for one in group:
+                pair = (benchmark.scaled(one, entrant, attempts) for entrant in (ADAPTIVE, BEST))
+                print(f"adaptive less best at {attempts}, on {name(one)}: {lead(*pair)}")
         half = benchmark.overall(group, ADAPTIVE, 100)
-        for rival in RIVALS:
+        for rival in RIVALS[:2]:
             ahead = lead(half, benchmark.overall(group, rival, 200))
             print(f"adaptive at 100 less {rival} at 200: {ahead}")
 
 
 def limits(benchmark):
-    for attempts, parallel in ((25, 1), (100, 8), (200, 8), (1000, 1)):
+    for attempts, parallel in ((25, 1), (100, 8), (1000, 1)):
         ours, theirs = (
             benchmark.overall(SET_ASIDE, entrant, attempts, parallel)
             for entrant in (ADAPTIVE, BEST)
@@ -64,30 +69,25 @@ def limits(benchmark):
 
 def parts(benchmark):
     """What is lost on the development landscapes when one part is taken out."""
+    create = Adaptive.create
+
+    def never_stepping_back(params):
+        return create(params.model_copy(update={"patience": 1e9}))
+
     removals = {
         "opening drafts": patch.object(adaptive, "DRAFT_SHARE", 0),
-        "the penalty for tries": patch.object(adaptive, "PATIENCE", 1e6),
-        "learning the patience": patch.object(Adaptive, "_patience", lambda *_: adaptive.PATIENCE),
-        "inheriting tries": patch.object(forest, "SLIGHT", 0),
+        "stepping back": patch.object(Adaptive, "create", never_stepping_back),
+        "repairs": patch.object(Adaptive, "_repair", lambda *_: None),
+        "choosing when to repair": patch.object(Adaptive, "_repair", lambda _, s: repair_step(s)),
         "inspirations": patch.object(adaptive, "INSPIRATIONS", 0),
-        "testing inspirations": patch.object(forest.Payoff, "hope", lambda *_: 0),
-        "restarts": patch.object(Adaptive, "_restarts", lambda *_: False),
     }
     for part, removal in removals.items():
         without = Benchmark(benchmark.seeds, RIVALS)
         without.results = {k: v for k, v in benchmark.results.items() if "|adaptive|" not in k}
         with removal:
-            reached = {n: without.overall(DEVELOPMENT, ADAPTIVE, n) for n in table.BUDGETS}
-        leads = [lead(reached[n], benchmark.overall(DEVELOPMENT, ADAPTIVE, n)) for n in reached]
-        each = {name(one): fmean(without.scaled(one, ADAPTIVE, 200)) for one in DEVELOPMENT}
-        worst = min(each, key=each.get)
-        print(
-            f"without {part}:", *leads, f"worst {each[worst]:.2f} ({worst})", sep=" | ", flush=True
-        )
-    with removals["restarts"]:
-        never = without.scaled(Ceilings, ADAPTIVE, 1000)
-    ahead = lead(never, benchmark.scaled(Ceilings, ADAPTIVE, 1000))
-    print(f"without restarts, on ceilings at 1,000: {ahead}")
+            reached = without.overall(DEVELOPMENT, ADAPTIVE, 100)
+        change = lead(reached, benchmark.overall(DEVELOPMENT, ADAPTIVE, 100))
+        print(f"without {part}, at 100 attempts: {change}", flush=True)
 
 
 def speed(_):
@@ -111,7 +111,7 @@ def plot(benchmark):
     from matplotlib import pyplot
 
     budgets = (20, 50, 100, 200)
-    figure, axes = pyplot.subplots(1, 2, figsize=(10, 4.2), sharey=True, layout="constrained")
+    figure, axes = pyplot.subplots(1, 3, figsize=(12, 4.2), sharey=True, layout="constrained")
     for axis, (title, group) in zip(axes, GROUPS.items(), strict=True):
         for entrant in (ADAPTIVE, *RIVALS):
             means = [fmean(benchmark.overall(group, entrant, n)) for n in budgets]
