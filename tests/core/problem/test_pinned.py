@@ -23,6 +23,7 @@ CHANGES = {
     "in.log": "echo >> p/in.log",
     ".weights/w": "echo >> p/.weights/w",
     "data/train/x": "echo >> big/x",
+    "hard": "touch p/hard",
     "../extra/y": "echo >> extra/y",
     "data/train/z": "mkdir other; echo > other/z; ln -sfn ../../other p/data/train",
 }
@@ -31,7 +32,7 @@ CHANGES = {
 @pytest.fixture
 def problem(tmp_path):
     """It scores the solution's number, and adds a million for each line of its data."""
-    score = f"$(($(cat {READ} | wc -l) * 1000))$(cat s.txt)"
+    score = f"$(($(cat {READ} | wc -l) * 1000 + $(ls problem | grep -c hard)))$(cat s.txt)"
     script = f"EXTRA={tmp_path}/extra; echo {score} > $HILLCLIMB_RESULT\n"
     data = ("cases/1", "a.csv", "in.log", ".weights/w", "data/d", "../big/x", "../extra/y")
     files = {"v.sh": script, "b.txt": "000", "README.md": "", **dict.fromkeys(data, "\n")}

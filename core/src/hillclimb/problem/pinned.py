@@ -51,6 +51,7 @@ class Pin:
         self._digests = {name: self._digest(file) for name, file in files.items()}
         # The files that differ from the pinned ones, and that the verifier must not read.
         self.watched: dict[str, str] = {}
+        self.harmless: set[str] = set()  # those that have been seen to leave the scores as they are
 
     def record(self, run_dir: Path, settings_files: Collection[Path] = ()) -> ProblemRecord:
         """`settings_files` may lie in the problem's folder, and be edited."""
@@ -99,14 +100,19 @@ class Pin:
                     error = raised
             read = {name for name, path in watched.items() if path in paths}
             if read & earlier:
-                raise self._changed(read & earlier)
+                raise self.changed(read & earlier)
             unseen = self._look(before, watched)
             earlier = read | (earlier & unseen)
             if not (read or unseen):
                 if error:
                     raise error
                 return result
-        raise self._changed(read | unseen)
+        raise self.changed(read | unseen)
+
+    def in_doubt(self) -> set[str]:
+        """The watched files and folders whose mere presence or size might decide a score."""
+        names = (n for n in self.watched if not (self._is_note(n) or n.endswith(".md")))
+        return {_top_folder(name) or name for name in names} - self.harmless
 
     def _look(self, before: Mapping[str, _File], watched: Collection[str]) -> set[str]:
         """Brings `watched` up to date. Returns the files whose change a watch has not covered."""
@@ -150,7 +156,7 @@ class Pin:
             return name in files and not files[name].target and may_be_edited(name)
 
         if refused := [name for name in changed if not can_watch(name)]:
-            raise self._changed(refused)
+            raise self.changed(refused)
         ours = self._our_output()
         self.watched = {n: files[n].path for n in changed if n in files and n not in ours}
 
@@ -200,7 +206,7 @@ class Pin:
     def _digest(self, file: _File) -> str:
         return file.target or self._hashes.of(file.path, file.stamp)
 
-    def _changed(self, names: Iterable[str]) -> ProblemChanged:
+    def changed(self, names: Iterable[str]) -> ProblemChanged:
         return ProblemChanged(
             f"The problem in {self._problem.folder} has changed since this run began "
             f"({', '.join(sorted(names)[:10])}), so new scores would not compare with the old. "

@@ -85,7 +85,8 @@ class Comparison:
         for candidate in self._finalists():
             name, rival, scores = candidate.candidate_id, self._rival(candidate), []
             for replicate in range(5 if rival.history else 1):
-                result = await self._job(partial(_once, files=rival.files, replicate=replicate))
+                once = partial(_once, files=rival.files, replicate=replicate)
+                result = await self._scheduler.run(ScoreJob(once, "validation", self.alone))
                 if result.score is None:
                     return f"{name} now fails: {result.error}"
                 scores.append(result.score)
@@ -197,6 +198,12 @@ class Comparison:
 
     async def _job(self, task: Callable[[noise.Measure], T], split: Split = "validation") -> T:
         result: T = await self._scheduler.run(ScoreJob(task, split, self.alone))
+        # A file can count without being read, as with `test -e`. An exact score shows whether so.
+        pin = self._context.problem.pin
+        if pin and not self._run.noisy and (names := pin.in_doubt()):
+            if await self.changed_score():
+                raise pin.changed(names)
+            pin.harmless |= names
         return result
 
     def _finalists(self) -> list[Candidate]:
