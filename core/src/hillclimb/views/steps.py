@@ -4,6 +4,7 @@ from textwrap import indent
 from typing import Any
 
 from hillclimb.history.candidate import Candidate
+from hillclimb.history.files import WHOLE_FOLDER
 from hillclimb.history.run import Run
 from hillclimb.selection.budget import stop_reason
 from hillclimb.views.reader import RunReader
@@ -66,5 +67,7 @@ def best_sentence(run: Run) -> str:
 def _ending(reader: RunReader) -> str:
     if out := ", ".join(sorted(reader.run.outside)):
         return f"No new step will be given. Still out, to be told: {out}."
-    take = f"hillclimb best {short_path(reader.run_dir)} --to DIR"
+    is_project = reader.run.problem and reader.run.problem.solution == WHOLE_FOLDER
+    how = "--branch NAME, or --patch" if is_project else "--to DIR"
+    take = f"hillclimb best {short_path(reader.run_dir)} {how}"
     return f"The search is over.\n\n{reader.describe()}\nTake the best with: {take}"
