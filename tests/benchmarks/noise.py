@@ -1,6 +1,6 @@
 """How often the rule for noisy scores is right. Prints a table.
 
-With no argument it uses a simulated verifier. With `timing` it times a real program on this machine.
+With no argument it uses a simulated verifier. With `timing` it times a real program.
 """
 
 import os
@@ -42,9 +42,9 @@ def simulated(kinds):
 
 
 def timing(searches=10):
-    """The first edit of the second agent takes a fifth off the loop, which is most of the time."""
+    """The first edit of the second agent shortens the loop, which saves a fifth of the time."""
     comment = 'echo "# $HILLCLIMB_CANDIDATE_ID" >> solution.py'
-    faster = f"{comment}; [ $HILLCLIMB_CANDIDATE_ID != c001 ] || sed -i s/2500/2000/ solution.py"
+    faster = f"{comment}; [ $HILLCLIMB_CANDIDATE_ID != c001 ] || sed -i s/2500/1900/ solution.py"
     files = {"timer.py": TIMER, "baseline.py": "for _ in range(2500_000): pass\n"}
     keys = {"metric": "seconds", "higher_is_better": False, "run_alone": True}
     command = ["{python}", "-S", "problem/timer.py", "{result}"]

@@ -7,7 +7,7 @@ cost runs or miss a gain, but cannot report a false one.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, pairwise
 from math import hypot, inf, log, sqrt
 from statistics import fmean, median
 
@@ -18,13 +18,13 @@ from hillclimb.problem.result import Measurement
 EXACT_RUNS = 5  # that must agree before the first best counts as exact
 CALIBRATION_RUNS = 10  # of a best that turns out to be noisy
 SCREEN_RUNS = 6
-FEWEST_PAIRS, MOST_PAIRS = 4, 80
+FEWEST_PAIRS, MOST_PAIRS = 4, 120
 FALSE_PROMOTION = 0.0001  # at each look; a search holds many, so this is far below the usual 5%
 SCREEN_ODDS, TEST_ODDS = 5, 12  # against the sought gain, at which a candidate is dropped
 PASSING_ODDS = 7  # for it, at which the screen ends and the test starts
-SOUGHT, LEAST_SOUGHT = 2.0, 0.8  # standard deviations
+SOUGHT, LEAST_SOUGHT = 2.0, 0.65  # standard deviations
 SHARE_OF_COST, SHARE_OF_TIMING = 0.2, 0.1
-STEADY = 0.15  # a steady candidate's deviation, at most, as a share of the best's
+STEADY = 0.2  # of the best's deviation: the most that a steady leader varies, the least it leads
 
 # Takes the replicate's number, from which a verifier may seed itself.
 Measure = Callable[[Files, int], Measurement]
@@ -173,8 +173,8 @@ class _Contest:
             theirs, their_error = level(self._history())
             lead = self._lead(fmean(self._own), theirs)
             error = hypot(noise / sqrt(len(self._own)), their_error)
-            self._evidence = _evidence_against(self._sought(self._own), lead, error)
-            if self._evidence > log(SCREEN_ODDS):
+            self._evidence = _evidence_against(self._rule.sought_gain(self._history()), lead, error)
+            if self._evidence > log(SCREEN_ODDS) and not self._is_steady_leader(self._own):
                 return False
             if len(self._own) == SCREEN_RUNS or self._evidence < -log(PASSING_ODDS):
                 return True
@@ -210,22 +210,28 @@ class _Contest:
             error = max(seen, usual / 2) / sqrt(number)
             if lead > t_exceeded(FALSE_PROMOTION, number - 1) * error:
                 return True
-        sought = max(self._sought([own for own, _ in self._pairs]), LEAST_SOUGHT * seen / sqrt(2))
+        own = [score for score, _ in self._pairs]
+        sought = self._rule.sought_gain(self._history() if usual else own)  # whichever varies
+        sought = max(sought, LEAST_SOUGHT * seen / sqrt(2))
         evidence = _evidence_against(sought, lead, max(seen, usual) / sqrt(number))
         is_futile = max(0.0, self._evidence) + evidence > log(TEST_ODDS)
-        return False if is_futile and (usual or number > 1) else None
+        goes_on = not is_futile or (number == 1 and not usual) or self._is_steady_leader(own)
+        return None if goes_on else False
 
-    def _sought(self, own: Sequence[float]) -> float:
-        """A steady candidate can beat an erratic best by less than the best's own spread.
+    def _is_steady_leader(self, own: Sequence[float]) -> bool:
+        """A steady candidate can beat a best that often slips, though their usual scores are equal.
 
-        So one that tops all other scores is tested for a smaller gain, for as long as it is steady.
-        Against an exact best, all the noise is the candidate's.
+        Only many pairs show that, so one that tops all other scores is tested while it is steady.
         """
-        noise, runner_up = spread(self._history()), self._best.runner_up
-        tops_all = runner_up is None or self._lead(fmean(own), runner_up) > 0
-        if tops_all and len(own) > 1 and deviation([self._first, *own]) < STEADY * noise:
-            return LEAST_SOUGHT * noise
-        return self._rule.sought_gain(self._history() if noise else own)
+        history, runner_up = self._history(), self._best.runner_up
+        margin = STEADY * deviation(history)
+        jitter = hypot(*(b - a for a, b in pairwise(history))) / sqrt(2 * len(history))
+        return (
+            (runner_up is None or self._lead(self._first, runner_up) > 0)
+            and self._lead(median(history), fmean(history)) > margin
+            and self._lead(fmean(own), fmean(history)) > margin
+            and deviation([self._first, *own]) < STEADY * jitter  # in which drift does not count
+        )
 
     def _comparable_score(self, promoted: bool) -> float:
         """Its mean, corrected by as much as the best's scores have clearly moved from its record.

@@ -22,7 +22,7 @@ from hillclimb.runner.scheduler import Scheduler, Task, wait_for
 from hillclimb.search import Search
 
 HISTORY = 40  # of the best's latest measurements
-REPLICATES = 100  # numbers for each comparison, so that a seeded verifier never repeats itself
+REPLICATES = 200  # numbers for each comparison, so that a seeded verifier never repeats itself
 DOUBTFUL_REPEATS = 3  # a coarse score can be the same twice by chance
 FIRST_RECHECK = 8  # candidates; an exact best is measured again each time that their number doubles
 
