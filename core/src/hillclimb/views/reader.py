@@ -51,7 +51,7 @@ class RunReader(Reader):
 
     def record(self, candidate_id: str) -> dict[str, Any]:
         """The candidate's line of `export`."""
-        return record(self.journal.get(candidate_id))
+        return record(self.journal.get(candidate_id), self.run)
 
     def prompt(self, candidate_id: str) -> str | None:
         return _text(RunFolder(self.run_dir).prompt(candidate_id))
