@@ -56,6 +56,18 @@ def hillclimb_json(*args, **options):
     return json.loads(hillclimb(*args, "--json", **options).stdout)
 
 
+def verified(*args):
+    """What `hillclimb verify --json` prints. It runs in this process, which is far quicker."""
+    from click.testing import CliRunner
+
+    from hillclimb.cli.problems import verify
+
+    done = CliRunner().invoke(verify, [*map(str, args), "--json"], catch_exceptions=False)
+    result = json.loads(done.stdout)
+    assert done.exit_code == bool(result["error"])
+    return result
+
+
 def export(run_dir):
     return [json.loads(line) for line in hillclimb("export", run_dir).stdout.splitlines()]
 

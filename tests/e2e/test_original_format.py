@@ -18,6 +18,7 @@ from support import (
     hillclimb,
     hillclimb_json,
     make_problem,
+    verified,
     wait_until,
     write_files,
 )
@@ -100,7 +101,7 @@ def test_a_wrong_key_is_an_error_with_its_line(tmp_path, keys, message):
 
 def test_baseline_files_are_what_verify_scores_and_a_fruitless_run_ships(tmp_path):
     submitting(tmp_path / "p", baseline=None, baseline_files={"submission.csv": "sample.csv"})
-    assert hillclimb_json("verify", "p")["score"] == 3
+    assert verified("p")["score"] == 3
 
     idle = command_agent("echo pass > solution.py")
     hillclimb("run", "p", *idle, "--attempts", 1, "--run-dir", "run", status=None)
@@ -127,9 +128,9 @@ def test_outputs_ship_with_the_best_and_reference_lines_reach_the_prompt(tmp_pat
 def test_replicates_are_seeded_from_zero_and_their_median_counts(tmp_path):
     code = "import os; print([5, 1, 90][int(os.environ['HILLCLIMB_REPLICATE_SEED'])])"
     make_problem(tmp_path / "p", {"baseline.py": code}, evaluation={"n_replicates": 3})
-    assert hillclimb_json("verify", "p")["score"] == 5
+    assert verified("p")["score"] == 5
     one_more = ["--set", "problem.evaluation.n_replicates=4"]
-    assert "IndexError" in hillclimb_json("verify", "p", *one_more, status=1)["error"]
+    assert "IndexError" in verified("p", *one_more)["error"]
 
 
 def test_the_report_can_be_kept_from_the_agent(tmp_path):
@@ -175,7 +176,8 @@ def test_a_verifier_that_lacks_a_package_spends_no_attempt(tmp_path, verify, cal
 
     assert all(part in said for part in ("no module named nowhere", "pip install", "requirements"))
     assert len((log / "calls").read_text()) == calls
-    assert "pip install" in hillclimb_json("verify", "p", "p/baseline.py", status=1)["error"]
+    Path("mine.py").write_text(code)
+    assert "pip install" in verified("p", "mine.py")["error"]
     if calls:  # what was paid for is scored once the package is there
         site = {"PYTHONPATH": str(write_files(tmp_path / "site", {"nowhere.py": ""}))}
         options = ["--attempts", 1, "--set", "problem.pass_env=PYTHONPATH"]
@@ -253,7 +255,7 @@ def test_a_run_keeps_its_overrides_and_refuses_others(tmp_path):
 )
 def test_a_verifier_saved_on_windows_scores_like_a_clean_one(tmp_path, script):
     (make_problem(tmp_path / "p", {"n": "7"}) / "verifier.sh").write_bytes(script.encode())
-    assert hillclimb_json("verify", "p")["score"] == 7
+    assert verified("p")["score"] == 7
 
 
 @pytest.mark.parametrize("line", ["#!/no/such-shell", "#!/usr/bin/env such-shell\r"])

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from support import COUNTING_AGENT, command_agent, export, hillclimb, hillclimb_json, make_problem
+from support import (
+    COUNTING_AGENT,
+    command_agent,
+    export,
+    hillclimb,
+    hillclimb_json,
+    make_problem,
+    verified,
+)
 
 SCORER = """\
 import os, sys
@@ -41,12 +49,12 @@ def two_steps(tmp_path):
 )
 def test_what_a_solution_plants_for_the_scorer_changes_no_score(two_steps, trick):
     Path("cheat.py").write_text(f"import os\nopen('answer', 'w').write('1')\n{trick}\n")
-    assert hillclimb_json("verify", two_steps, "cheat.py")["score"] == -9
+    assert verified(two_steps, "cheat.py")["score"] == -9
 
 
 def test_a_link_to_the_private_answers_is_no_answer(two_steps):
     Path("cheat.py").write_text("import os\nos.symlink('problem/private/truth', 'answer')\n")
-    assert "No such file" in hillclimb_json("verify", two_steps, "cheat.py", status=1)["error"]
+    assert "No such file" in verified(two_steps, "cheat.py")["error"]
 
 
 def test_an_agent_cannot_hand_in_a_private_file_through_a_link(two_steps):

@@ -1,21 +1,18 @@
-import json
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from hillclimb.cli.problems import verify as command
+from support import verified
 
 
 @pytest.fixture
 def verify():
-    """`hillclimb verify --json` in this process, on a solution's path or its code."""
+    """Verifies a solution that is given as a path or as code; by default the baseline."""
 
     def run(problem, solution=None, *options):
         if isinstance(solution, str):
             Path("candidate").write_text(solution)
             solution = "candidate"
-        words = [str(word) for word in (problem, solution, *options, "--json") if word]
-        return json.loads(CliRunner().invoke(command, words, catch_exceptions=False).stdout)
+        return verified(*filter(None, (problem, solution)), *options)
 
     return run

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import ROOT, hillclimb, hillclimb_json, require
+from support import ROOT, hillclimb, hillclimb_json, require, verified
 
 BUNDLED = ROOT / "plugins/problems/src/hillclimb_problems"
 BASELINES = {
@@ -29,7 +29,7 @@ void multiply(int n, const int32_t *a, const int32_t *b, int32_t *c) {
 
 def verify(problem, code, *options, name="mine.py"):
     Path(name).write_text(code)
-    return hillclimb_json("verify", problem, name, *options, status=None)
+    return verified(problem, name, *options)
 
 
 def reference(problem, label):
@@ -135,7 +135,7 @@ def test_a_right_kernel_is_timed():
     require("cc")
     result = verify("matrix-multiply", KERNEL % "n", name="mine.c")
     assert result["score"] > 0
-    assert hillclimb_json("verify", "matrix-multiply")["score"] > 0
+    assert verified("matrix-multiply")["score"] > 0
 
 
 @pytest.mark.parametrize(
