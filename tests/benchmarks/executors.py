@@ -56,6 +56,7 @@ def measure(executor, agent, attempts):
         agents = {"thread": "Thread", "program": "Program"}
         env = os.environ | fake_install(folder / "site", "sleepers", AGENTS, agents=agents)
         options = [f"--agent={agent}", f"--attempts={attempts}", f"--parallel={SLOTS}", "--json"]
+        options.append("--set=remeasure=false")
         done = subprocess.run(
             [*HILLCLIMB, "run", "problem", *options, f"--set=executor={executor}"],
             cwd=folder,

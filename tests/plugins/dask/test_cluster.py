@@ -241,5 +241,5 @@ def test_an_address_where_nothing_listens_is_a_clear_error(calls, tmp_path):
         options = ["--set", "executor=dask", "--set", params, *calls.agent()]
         done = hillclimb("run", make_problem(tmp_path / "problem"), *options, status=2)
     assert f"No Dask scheduler answers at {address}" in done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr and "Killed" not in done.stdout + done.stderr
     assert calls.made() == []

@@ -93,7 +93,8 @@ class Runner:
             self._attempts.ledger.charge_cut_off_calls()
             try:
                 with clock.ticking():
-                    self._executor.start(self.context)
+                    with self._scheduler.recording_errors():  # or the run would look killed
+                        self._executor.start(self.context)
                     yield
             finally:
                 self._scheduler.cancel()

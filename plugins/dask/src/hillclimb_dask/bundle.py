@@ -25,7 +25,7 @@ class ProblemBundle:
         if with_files and problem.format and not problem.format.portable:
             raise ConfigError(
                 f"{problem.name} depends on files and programs of this machine, so it cannot be "
-                f"sent to a cluster. Leave out executor_params.address to run it here."
+                f"sent to a cluster. Resume with --set executor=local."
             )
         if with_files:
             hidden += (*problem.private, *problem.holdout_inputs)
