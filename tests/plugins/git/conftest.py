@@ -1,10 +1,13 @@
+import json
 import subprocess
-import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from support import hillclimb, hillclimb_json, require, write_files
+from hillclimb.cli import main
+from support import require, write_files
 
 # The benchmark prints a figure that the library sets, so no test depends on a clock.
 FILES = {
@@ -19,7 +22,6 @@ BY_COST = ["--bench", "sh bench.sh", "--metric", "cost", "--goal", "min"]
 class Repository:
     def __init__(self, path, files):
         self.path = write_files(path, files)
-        self.python = sys.executable
         self.run = None
         self.git("init", "-q", "-b", "main")
         self.commit()
@@ -39,13 +41,26 @@ class Repository:
     def write(self, files):
         write_files(self.path, files)
 
-    def hillclimb(self, *args, **options):
-        return hillclimb(*args, cwd=self.path, **options)
+    def hillclimb(self, *args, status=0, env=None):
+        """In this process, as a new one for each of so many commands would triple the time."""
+        with chdir(self.path):
+            done = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.hillclimb(*args, "--json", **options).stdout)
+
+    def scores(self, run):
+        lines = self.hillclimb("export", run).stdout.splitlines()
+        return [json.loads(line)["val_score"] for line in lines]
 
     def optimize(self, *args, agent=("--agent", "external"), **options):
         """Scored by the printed cost, unless the arguments name another benchmark."""
         scoring = [] if "--bench" in args else BY_COST
-        summary = hillclimb_json("optimize", *scoring, *args, *agent, cwd=self.path, **options)
+        summary = self.json(
+            "optimize", *scoring, *args, *agent, "--set", "remeasure=false", **options
+        )
         self.run = self.path / summary["run_dir"]
         return summary
 
@@ -54,21 +69,19 @@ class Repository:
         scoring = [] if "--bench" in args else BY_COST
         before = sorted(self.path.iterdir())
         error = self.hillclimb("optimize", *scoring, *args, *agent, status=2).stderr
-        assert "Traceback" not in error.partition("The baseline does not pass")[0]
         assert sorted(self.path.iterdir()) == before
         return error
 
     def step(self):
-        step = hillclimb_json("ask", self.run)
+        step = self.json("ask", self.run)
         return step | {"folder": Path(step["folder"])}
 
     def tell(self, step, files=None, summary=""):
         write_files(step["folder"], files or {})
-        return hillclimb_json("tell", self.run, step["candidate_id"], "--summary", summary)
+        return self.json("tell", self.run, step["candidate_id"], "--summary", summary)
 
     def patch(self, *candidate):
-        command = [sys.executable, "-m", "hillclimb", "best", self.run, *candidate, "--patch"]
-        return subprocess.check_output(command)
+        return self.hillclimb("best", self.run, *candidate, "--patch").stdout_bytes
 
 
 @pytest.fixture

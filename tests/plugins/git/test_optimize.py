@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from support import command_agent, export, hillclimb, require, write_files
+from support import COUNTING_AGENT, command_agent, hillclimb, make_problem, require, write_files
 
 CHEAPER = {"lib.sh": "COST=5\nanswer() { echo 42; }\n"}
+GREETING = 'static void greet(void)\n{\n    puts("same");\n}\n\nint main(void) { greet(); }\n'
 LOWER_COST = command_agent("sed -i.bak s/COST=10/COST=5/ lib.sh")
-ONCE = ("--set", "remeasure=false")
 
 
 def test_a_search_goes_from_the_working_tree_to_a_branch_and_touches_nothing_else(repository):
-    repository.write({"notes.txt": "staged\n", "secret.log": "ignored\n"})
+    repository.write({"notes.txt": "staged\n", "secret.log": "ignored\n", ".env": "KEY=1\n"})
     repository.git("add", "notes.txt")
     index = (repository.path / ".git/index").read_bytes()
     summary = repository.optimize("--test", "sh tests/check.sh", "--attempts", 1, agent=LOWER_COST)
@@ -21,12 +21,12 @@ def test_a_search_goes_from_the_working_tree_to_a_branch_and_touches_nothing_els
 
     repository.hillclimb("best", repository.run, "--branch", "faster")
     assert (repository.path / ".git/index").read_bytes() == index
-    assert repository.git("status", "--short", "--branch") == "## main\nA  notes.txt\n"
+    assert repository.git("status", "--short", "--branch") == "## main\nA  notes.txt\n?? .env\n"
     assert repository.git("diff", "--name-only", "main", "faster") == "lib.sh\n"
     assert repository.git("show", "faster:lib.sh") == CHEAPER["lib.sh"]
     message = repository.git("log", "-1", "--format=%B", "faster")
     assert all(part in message for part in ("50", "sh bench.sh", "sh tests/check.sh", "lib.sh"))
-    assert not list(repository.run.rglob("secret.log"))
+    assert not [*repository.run.rglob("secret.log"), *repository.run.rglob(".env")]
     again = repository.hillclimb("best", repository.run, "--branch", "faster", status=2)
     assert "already exists" in again.stderr
 
@@ -96,13 +96,14 @@ def test_resume_add_and_rescore_work_and_rescore_takes_up_new_tests(repository, 
     repository.hillclimb("resume", repository.run, "--attempts", 2)
     repository.write({"lib.sh": "COST=7\nanswer() { echo 42; }\n"})
     repository.hillclimb("add", repository.run, ".")
-    assert [line["val_score"] for line in export(repository.run)] == [10, 5, None, 7]
+    assert repository.scores(repository.run) == [10, 5, None, 7]
+    assert repository.patch("c003").count(b"diff --git") == 1
 
     repository.write({"tests/check.sh": '. ./lib.sh\n[ "$COST" -gt 5 ] && echo "1 passed"\n'})
     repository.hillclimb("rescore", repository.run, "--run-dir", new := repository.path / "new")
-    assert [line["val_score"] for line in export(new)] == [10, None, None, 7]
+    assert repository.scores(new) == [10, None, None, 7]
     assert "new" not in repository.git("status", "--short")
-    assert "+COST=7" in hillclimb("best", new, "--patch").stdout
+    assert "+COST=7" in repository.hillclimb("best", new, "--patch").stdout
 
 
 def test_an_editable_install_with_a_src_layout_runs_the_candidate(make_repository):
@@ -120,8 +121,9 @@ def test_an_editable_install_with_a_src_layout_runs_the_candidate(make_repositor
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     packages = next(venv.glob("lib/*/site-packages"))
     (packages / "shapes.pth").write_text(f"{repository.path / 'src'}\n")
+    assert "not found" in repository.refusal("--bench", ".venv/bin/missing bench.py")
     active = {"PATH": f"{venv}/bin:{os.environ['PATH']}"}
-    repository.optimize("--bench", "python bench.py", *ONCE, env=active)
+    repository.optimize("--bench", "python bench.py", "--test", ".venv/bin/python -V", env=active)
 
     step = repository.step()  # in a shell where the environment is not active
     assert "python bench.py" in step["prompt"]
@@ -134,6 +136,11 @@ def test_an_editable_install_with_a_src_layout_runs_the_candidate(make_repositor
     assert list(told["files"]) == ["src/shapes/area.py"]
     assert b"small7" not in (repository.run / "journal.jsonl").read_bytes()[size:]
 
+    size, longer = (repository.run / "journal.jsonl").stat().st_size, "X = 3\n" * 900 + "Y = 1\n"
+    told = repository.tell(repository.step(), {"src/shapes/small3.py": longer})
+    assert told["files"]["src/shapes/small3.py"] == longer
+    assert (repository.run / "journal.jsonl").stat().st_size - size < len(longer) / 2
+
 
 def test_a_build_is_not_timed_and_nothing_that_the_tests_leave_reaches_the_benchmark(
     make_repository,
@@ -141,15 +148,20 @@ def test_a_build_is_not_timed_and_nothing_that_the_tests_leave_reaches_the_bench
     require("cc")
     repository = make_repository(
         {
-            "main.c": '#include <stdio.h>\nint main(void) { puts("same"); }\n',
+            "main.c": "#include <stdio.h>\n" + "/* too long to show */\n" * 2000 + GREETING,
             "Makefile": "program: main.c\n\tcc main.c -o program\n",
         }
     )
-    commands = ["--build", "make", "--test", "touch left", "--profile", "echo hot spot"]
+    commands = ["--build", "make", "--test", "touch left", "--profile", "echo 99% greet"]
     bench = ["--bench", "test ! -e left && ./program && touch left"]
-    repository.optimize(*commands, *bench, *ONCE)
+    repository.optimize(*commands, *bench)
     step = repository.step()
-    assert "hot spot" in step["prompt"]
+    assert "99% greet" in step["prompt"] and 'puts("same")' in step["prompt"]
+    told = repository.tell(step, {"main.c": f"#include <stdio.h>\n{GREETING}"})
+    assert told["status"] == "passing"
+    repository.hillclimb("best", repository.run, "c001", "--branch", "shorter")
+    assert "95% interval" in " ".join(repository.git("log", "-1", "shorter").split())
+    step = repository.step()
     told = repository.tell(step, {"main.c": "int main(void) { oops }\n"})
     assert "The build" in told["error"] and "oops" in told["feedback"]
 
@@ -183,12 +195,14 @@ def test_a_folder_that_is_no_repository_is_refused(tmp_path):
 
 
 def test_a_patch_of_an_ordinary_problem_applies_to_its_baseline(tmp_path, repository):
-    from support import COUNTING_AGENT, make_problem
-
     problem, run = make_problem(tmp_path / "problem"), tmp_path / "run"
-    hillclimb("run", problem, *command_agent(COUNTING_AGENT), "--attempts", 2, "--run-dir", run)
+    repository.hillclimb(
+        "run", problem, *command_agent(COUNTING_AGENT), "--attempts", 2, "--run-dir", run
+    )
     write_files(repository.path, {"solution.py": "print(0)\n"})
-    repository.git("apply", stdin=hillclimb("best", run, "c001", "--patch").stdout.encode())
-    first = json.loads(hillclimb("export", run).stdout.splitlines()[1])
+    repository.git(
+        "apply", stdin=repository.hillclimb("best", run, "c001", "--patch").stdout.encode()
+    )
+    first = json.loads(repository.hillclimb("export", run).stdout.splitlines()[1])
     assert (repository.path / "solution.py").read_text() == first["code"]
-    assert "--patch" in hillclimb("best", run, "--branch", "x", status=2).stderr
+    assert "--patch" in repository.hillclimb("best", run, "--branch", "x", status=2).stderr

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hillclimb.history.files import MANY_FILES, Files, StoredFiles, wellformed
 from hillclimb.history.files import WHOLE_FOLDER as WHOLE_FOLDER
+from hillclimb.history.layout import JOURNAL
 
 LINKS = ("problem", "data")  # beside the solution, in every working folder
 MAX_FILES = 100_000
@@ -127,7 +128,8 @@ class _IgnoreRules:
             return
         for parent, folders, names in os.walk(self._root):
             inside = f"{parent}/".removeprefix(f"{self._root}/")
-            if inside and "pyvenv.cfg" in names:  # a virtual environment
+            is_run = JOURNAL in names and ".gitignore" in names  # one that lies in its project
+            if inside and (is_run or "pyvenv.cfg" in names):
                 folders.clear()
                 continue
             folders[:] = (

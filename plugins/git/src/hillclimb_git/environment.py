@@ -78,7 +78,8 @@ def python_of(commands: Iterable[str], snapshot: Snapshot) -> Python:
 
 def _interpreters(commands: Iterable[str], root: Path) -> Iterator[str]:
     words = [word for command in commands for word in words_of(command)]
-    programs = [shutil.which(root / Path(w).expanduser() if "/" in w else w) for w in words]
+    paths = (str(root / os.path.expanduser(w)) if "/" in w else w for w in words)  # noqa: PTH111
+    programs = list(map(shutil.which, paths))
     found = False
     for program in filter(None, programs):
         first_line = re.match(r"#! *(?:\S*/env )?(\S+)", read_start(Path(program)))

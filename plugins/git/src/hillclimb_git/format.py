@@ -94,7 +94,7 @@ def _task(recipe: Recipe) -> str:
         "Your folder is a copy of the repository, without git. Each candidate is judged by these "
         "commands, at the root of a fresh copy:\n" + "\n".join(commands),
         f"You may change or add files that match {', '.join(allowed[:MOST_PATTERNS])}{but}. "
-        "Changes to any other file are dropped.",
+        "Changes to any other file are dropped. Leave no scratch files.",
     ]
     if recipe.python.roots:
         path = ":".join(f"$PWD/{root}".removesuffix("/.") for root in recipe.python.roots)

@@ -13,6 +13,8 @@ from hillclimb.sdk import ConfigError
 from .git import GitError, git, git_paths
 
 MAX_MB = 2048
+# A file of secrets counts as ignored, even if nobody has told git so.
+_UNTRACKED = ("--others", "--exclude-standard", "--exclude=.env", "--exclude=.env.*")
 _GENERATED_MODULES = (".py", ".so", ".pyd")  # as an editable install leaves in a package
 
 
@@ -26,9 +28,7 @@ class Snapshot:
     @classmethod
     def of(cls, root: Path, include: Sequence[str]) -> "Snapshot":
         listed = _listed(root)
-        ignored = git_paths(
-            root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
-        )
+        ignored = git_paths(root, "ls-files", *_UNTRACKED, "--ignored", "--directory")
         venvs = [path.removesuffix("pyvenv.cfg") for path in listed if path.endswith("/pyvenv.cfg")]
         linked = {p.rstrip("/") for p in (*ignored, *venvs) if _holds_dependencies(root / p)}
         inside = tuple(f"{folder}/" for folder in linked)
@@ -70,7 +70,7 @@ def root_of(folder: Path) -> Path:
 
 
 def _listed(root: Path) -> list[str]:
-    return sorted({*git_paths(root, "ls-files", "--cached", "--others", "--exclude-standard")})
+    return sorted({*git_paths(root, "ls-files", "--cached", *_UNTRACKED)})
 
 
 def _is_file(path: Path) -> bool:
@@ -98,7 +98,7 @@ def _is_generated_module(path: Path) -> bool:
 
 
 def _included(root: Path, globs: Sequence[str]) -> Iterator[str]:
-    ignored = git_paths(root, "ls-files", "-o", "-i", "--exclude-standard") if globs else []
+    ignored = git_paths(root, "ls-files", *_UNTRACKED, "--ignored") if globs else []
     ignored = [path for path in ignored if not path.startswith(".hillclimb/")]
     for glob in globs:
         found = list(GitIgnoreSpec.from_lines([glob.removeprefix("./")]).match_files(ignored))
