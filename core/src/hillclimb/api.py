@@ -20,6 +20,7 @@ from hillclimb.search import keyword_settings
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document
 from hillclimb.views import progress as progress_view
+from hillclimb.views.cache import save_overview
 from hillclimb.views.summary import state_of, summary
 from hillclimb.views.verdict import Verdict
 
@@ -97,14 +98,15 @@ def _given(
 
 
 def _finish(runner: Runner, show_progress: bool) -> Result:
-    run = runner.search.run
+    run = runner.recorder.run
     with progress_view.progress(run) if show_progress else nullcontext() as listener:
         if runner.run(listener) == "interrupted":
             raise KeyboardInterrupt(f"Go on with hillclimb.resume({str(runner.folder.path)!r}).")
+    save_overview(run, runner.folder.path)
     figures: dict[str, Any] = summary(run, runner.folder.path, state_of(run, locked=False)) | {
         "run_dir": runner.folder.path,
         "verdict": Verdict.of(run),
-        "best": runner.search.best,
+        "best": runner.recorder.best,
         "history": tuple(run.candidates),
     }
     return Result(**{entry.name: figures[entry.name] for entry in fields(Result)})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from time import monotonic, time
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -21,7 +22,13 @@ MAX_SUMMARY = 200  # characters
 
 
 class Recorder:
-    """The part of `Search` that the loop uses too. It checks nothing that a user could mistype."""
+    """The loop's way to the journal, and the base of `Search`, which checks what users give it."""
+
+    @classmethod
+    def on(cls, store: Store, planner: StepPlanner, limit: events.BudgetTotals) -> Self:
+        recorder = cls.__new__(cls)
+        recorder._attach(store, planner, limit)
+        return recorder
 
     def _attach(self, store: Store, planner: StepPlanner, limit: events.BudgetTotals) -> None:
         self.run = store.run
@@ -161,6 +168,15 @@ class Recorder:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""
         candidates = self.run.candidates
         return f"c{int(candidates[-1].candidate_id[1:]) + 1 if candidates else first:03d}"
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def _take_left_over(self, score_only: bool, request: str | None) -> Step | None:
         run = self.run

@@ -23,6 +23,7 @@ from hillclimb.selection.planner import CLASS_PREFIX, StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
 from hillclimb.settings.document import Document
+from hillclimb.views.cache import save_overview
 
 Selector = str | type[SelectorPolicy]
 
@@ -102,13 +103,6 @@ class Search(Recorder):
         except BaseException:
             store.close()
             raise
-
-    @classmethod
-    def on(cls, store: Store, planner: StepPlanner, limit: BudgetTotals) -> Self:
-        """A search from parts that the caller has already checked."""
-        search = cls.__new__(cls)
-        search._attach(store, planner, limit)
-        return search
 
     def _attach(self, store: Store, planner: StepPlanner, limit: BudgetTotals) -> None:
         super()._attach(store, planner, limit)
@@ -197,13 +191,8 @@ class Search(Recorder):
             if self._has_begun and not self.run.stopped:
                 with suppress(JournalError):  # it is closed already, or the disk is full
                     self.stop((not self.run.open_steps and self.stop_reason()) or "stopped")
-            self._store.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+                    save_overview(self.run, self.run_dir)
+            super().close()
 
     def _is_best(self, score: object) -> bool:
         number = finite(score)

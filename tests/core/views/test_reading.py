@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -253,3 +255,23 @@ def test_reading_needs_neither_the_runs_selector_nor_heavy_libraries(tmp_path):
         assert "c001" in done.stdout and "msgspec" in done.stderr
         assert not re.search("pydantic|numpy", done.stderr)
     assert "gone" in hillclimb("show", "run", "--next", status=2).stderr
+
+
+def test_a_large_run_reads_the_same_from_its_cache_until_it_changes(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    with Search(attempts=2000, run_dir="large") as search:
+        while step := search.ask():
+            search.tell(step, f"x = '{step.candidate_id}'", len(search.journal) % 1500)
+
+    def answers(folder):
+        copied = hillclimb("best", "large", "--to", folder).stdout.replace(folder, "")
+        code = Path(folder, "solution.py").read_text()
+        return hillclimb("show", "large").stdout, hillclimb_json("show", "large"), copied, code
+
+    cache = Path("large/overview.json")
+    cached, content = answers("first"), cache.read_bytes()
+    cache.unlink()
+    assert answers("second") == cached
+    cache.write_bytes(content)
+    hillclimb("prune", "large", "best")
+    assert hillclimb_json("show", "large")["best_id"] != cached[1]["best_id"]

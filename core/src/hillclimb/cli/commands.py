@@ -23,7 +23,7 @@ BUILT_IN = {
     "skill": ("steering", "Print the skill file for a coding agent."),
     "show": ("reading", "Show a run, or one candidate and why it was made."),
     "export": ("reading", "Print one line for each candidate."),
-    "best": ("reading", "Copy the best solution out of a run."),
+    "best": ("best", "Copy the best solution out of a run."),
     "init": ("problems", "Make a problem folder that already runs."),
     "verify": ("problems", "Score one solution."),
     "problems": ("problems", "List the installed problems."),

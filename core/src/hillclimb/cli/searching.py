@@ -96,7 +96,7 @@ def run_search(runner: Runner, as_json: bool, *, score_only: bool = False) -> No
     """Runs a search as the command `run` does, with its progress, summary and exit status."""
     from hillclimb.views.progress import progress
 
-    run, place = runner.search.run, short_path(runner.folder.path)
+    run, place = runner.recorder.run, short_path(runner.folder.path)
     heading = f"Scoring {len(run.written):,} candidates again" if score_only else _heading(runner)
     click.echo(printable(f"{runner.context.problem.name}: {heading}, in {place}"), err=True)
     try:
@@ -121,15 +121,17 @@ def _heading(runner: Runner) -> str:
     default = "" if any(config.budget.model_dump().values()) else " (the default budget)"
     return (
         f"agent{'s' * (len(agents) > 1)} {' and '.join(agents)}, selector "
-        f"{config.climber.selector_policy}, {budget_words(runner.search.run.limit)}{default}"
+        f"{config.climber.selector_policy}, {budget_words(runner.recorder.run.limit)}{default}"
     )
 
 
 def _conclude(runner: Runner, as_json: bool) -> None:
+    from hillclimb.views.cache import save_overview
     from hillclimb.views.summary import describe, state_of, summary
 
-    run, folder = runner.search.run, runner.folder
+    run, folder = runner.recorder.run, runner.folder
     state, place = state_of(run, locked=False), short_path(folder.path)
+    save_overview(run, folder.path)
     if as_json:
         print_json(summary(run, folder.path, state))
         return

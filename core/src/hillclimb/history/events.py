@@ -14,6 +14,7 @@ WAITING = "waiting"  # the stop reason of a search that an outside agent goes on
 Operator = Literal["baseline", "draft", "debug", "improve", "ensemble"]
 Status = Literal["pending", "passing", "failing", "abandoned"]
 CandidateId = Annotated[str, Meta(pattern=r"\Ac[0-9]{3,12}\Z")]
+UnixTime = Annotated[float, Meta(ge=0, lt=1e11)]
 
 
 class NewerFormat(Exception):
@@ -156,7 +157,7 @@ class Opened(Event, frozen=True):
     """A search starts or resumes. A run of an older format goes on in this one from here."""
 
     format: int
-    time: float
+    time: UnixTime
 
 
 class Repinned(Event, frozen=True):
@@ -170,7 +171,7 @@ class Added(Event, frozen=True):
     code: Code
     outcome: Outcome
     seconds: float
-    time: float = 0.0
+    time: UnixTime = 0.0
     summary: str = ""
     request: str | None = None
 
@@ -178,7 +179,7 @@ class Added(Event, frozen=True):
 class Asked(Event, frozen=True):
     step: Step
     seconds: float
-    time: float = 0.0
+    time: UnixTime = 0.0
     request: str | None = None  # only for a step that is handed to an outside agent
 
 
@@ -187,7 +188,7 @@ class Assigned(Event, frozen=True):
 
     candidate_id: str
     agent: str
-    time: float
+    time: UnixTime
     request: str | None = None  # only for an outside agent
 
 
@@ -212,7 +213,7 @@ class Written(Event, frozen=True):
     code: Code
     seconds: float
     usage: Usage = NO_USAGE
-    time: float = 0.0
+    time: UnixTime = 0.0
     summary: str = ""
 
 
@@ -222,7 +223,7 @@ class Told(Event, frozen=True):
     outcome: Outcome
     seconds: float
     usage: Usage = NO_USAGE
-    time: float = 0.0
+    time: UnixTime = 0.0
     summary: str = ""
     request: str | None = None
 
@@ -250,14 +251,14 @@ class Promoted(Event, frozen=True):
 
 class Hinted(Event, frozen=True):
     text: str  # empty to remove all hints
-    time: float
+    time: UnixTime
     request: str
 
 
 class Pruned(Event, frozen=True):
     candidate_id: str
     reason: str
-    time: float
+    time: UnixTime
     request: str
     undo: bool = False
 
@@ -266,7 +267,7 @@ class StopRequested(Event, frozen=True):
     """By the command `stop` or by a plugin. No attempt starts until the search is resumed."""
 
     reason: str
-    time: float
+    time: UnixTime
     request: str | None = None
 
 
@@ -305,7 +306,7 @@ class Probed(Event, frozen=True):
 class Stopped(Event, frozen=True):
     reason: str
     seconds: float | None = None
-    time: float = 0.0
+    time: UnixTime = 0.0
     details: str = ""  # the whole of an error, with its cure
 
 

@@ -43,6 +43,11 @@ class RunFolder:
         """Commands, such as hints, that the run has not recorded yet."""
         return self.path / "inbox"
 
+    @property
+    def overview(self) -> Path:
+        """A cache for `show` and `best`."""
+        return self.path / "overview.json"
+
     def step(self, candidate_id: str) -> Path:
         """The folder in which an outside agent works."""
         return self.path / "steps" / candidate_id

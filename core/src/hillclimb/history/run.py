@@ -13,6 +13,7 @@ from hillclimb.history.files import MANY_FILES, WHOLE_FOLDER, Files, StoredFiles
 from hillclimb.history.index import Index
 from hillclimb.history.journal import Journal
 from hillclimb.history.readonly import frozen
+from hillclimb.history.records import Records
 from hillclimb.history.statistics import agree
 
 
@@ -29,6 +30,7 @@ class Run:
 
         self.candidates: list[Candidate] = []  # with the pruned and excused ones
         self.finished: list[int] = []  # their positions, in order of finishing
+        self.records = Records(self.candidates, self.beats)
         self.open_steps: dict[str, Step] = {}
         self.written: dict[str, Code] = {}  # of open steps whose agent has finished
         self.outside: set[str] = set()  # open steps that an outside agent has
@@ -66,18 +68,15 @@ class Run:
         self._counted_until: float | None = None
         self._positions: dict[str, int] = {}
         self._baseline: int | None = None
-        self._records: list[int] = []
-        self._comparisons: list[tuple[int, int | None, bool]] = []  # candidate, rival, it won
         self._measured: dict[str, list[float]] = {}
         self._assessed: dict[str, dict[str, events.Assessed]] = {"validation": {}, "holdout": {}}
-        self._unverified: set[int] = set()
         self._index: Index | None = None
 
     @property
     def index(self) -> Index:
         """Built on first use and after each revision, and then kept up to date."""
         if self._index is None:
-            index = self._index = Index(self.candidates, self._records)
+            index = self._index = Index(self.candidates, self.records.positions)
             for candidate in filter(self._is_visible, self.candidates):
                 index.begin(candidate)
             best = self.best
@@ -94,11 +93,15 @@ class Run:
 
     @property
     def best(self) -> Candidate | None:
-        return self.candidates[self._records[-1]] if self._records else None
+        return self.records.best
 
     @property
     def stopped(self) -> str | None:
         return self.stop.reason if self.stop else None
+
+    @property
+    def is_project(self) -> bool:
+        return self.problem is not None and self.problem.solution == WHOLE_FOLDER
 
     def __contains__(self, candidate_id: object) -> bool:
         return candidate_id in self._positions
@@ -123,7 +126,7 @@ class Run:
 
     def result_files(self, candidate: Candidate) -> Files:
         """Its files or, of a project with many, those that differ from the baseline's."""
-        if self.base is None or self.problem is None or self.problem.solution != WHOLE_FOLDER:
+        if self.base is None or not self.is_project:
             return candidate.files
         return differing(candidate.files, self.base)
 
@@ -137,14 +140,6 @@ class Run:
         is_rounding = self.problem and agree([score, rival.val_score])
         return self.fitness(score) > self.fitness(rival.val_score) and not is_rounding
 
-    def gains(self) -> dict[str, float]:
-        """For each candidate that has been the best: by how much it beat the one before."""
-        records = [self.candidates[position] for position in self._records]
-        return {
-            new.candidate_id: max(0.0, (new.fitness or 0.0) - (old.fitness or 0.0))
-            for old, new in zip(records[:1] + records, records, strict=False)
-        }
-
     def scores(self, candidate: Candidate, most: int) -> tuple[float, ...]:
         """Its latest single measurements, oldest first. An exact score has none."""
         later = self._measured.get(candidate.candidate_id, [])
@@ -156,17 +151,8 @@ class Run:
         return event if event and best and event.beside in (None, best.candidate_id) else None
 
     def unsettled(self) -> list[Candidate]:
-        """Those that lead the best by their figures, but last lost to a pruned candidate."""
-        if not self.revision:
-            return []
-        rivals = {position: rival for position, rival, _ in self._comparisons}
-        return [
-            candidate
-            for candidate in self.journal.ranked_candidates()[1:]
-            if self.beats(candidate.val_score or 0.0, self.best)
-            and rivals[candidate.position] not in self._records
-            and candidate.position not in self._unverified
-        ]
+        """Those that a prune has left to be compared with the new best."""
+        return self.records.unsettled(self.journal.ranked_candidates()[1:]) if self.revision else []
 
     def apply(self, event: events.AnyEvent) -> None:
         """Raises KeyError or ValueError for an event that cannot follow the earlier ones."""
@@ -234,7 +220,7 @@ class Run:
                 self._revise()
             case events.Promoted():
                 rival = self._positions[event.rival_id] if event.rival_id else None
-                self._comparisons.append((self._positions[event.candidate_id], rival, event.won))
+                self.records.note_comparison(self._positions[event.candidate_id], rival, event.won)
                 self._replay_comparisons()
             case events.Hinted():
                 self.hints = [*self.hints, event.text] if event.text else []
@@ -339,16 +325,17 @@ class Run:
         self.finished.append(position)
         self.noisy = self.noisy or bool(outcome.measurements)
         if outcome.unverified:
-            self._unverified.add(position)
+            self.records.unverified.add(position)
         if outcome.score is not None:
-            rival = self._records[-1] if self._records and not candidate.pruned else None
-            self._comparisons.append((position, rival, outcome.promoted))
+            records = self.records.positions
+            rival = records[-1] if records and not candidate.pruned else None
+            self.records.note_comparison(position, rival, outcome.promoted)
         if self._index and self._is_visible(candidate):
             self._index.finish(candidate)
             if candidate.promoted:
                 self._index.demote_best()
         if candidate.promoted:
-            self._records.append(position)
+            self.records.positions.append(position)
 
     def _note_base(self, code: Code) -> None:
         if self.base is None and code.relative:
@@ -388,16 +375,8 @@ class Run:
         self._replay_comparisons()
 
     def _replay_comparisons(self) -> None:
-        """Finds the records again. A comparison stands if its rival is still the best before it."""
-        self._records = []
-        for position, rival, won in self._comparisons:
-            candidate, best = self.candidates[position], self.best
-            if best is None or rival != best.position:
-                is_certain = best is None or won or not self.noisy
-                won = is_certain and self.beats(candidate.val_score or 0.0, best)
-            if won and not (candidate is best or candidate.pruned or position in self._unverified):
-                self._records.append(position)
-        records = set(self._records)
+        self.records.replay(noisy=self.noisy)
+        records = set(self.records.positions)
         for candidate in self.candidates:
             if candidate.promoted != (candidate.position in records):
                 self._update(candidate, promoted=not candidate.promoted)

@@ -14,25 +14,25 @@ from hillclimb.history.layout import RunFolder
 from hillclimb.history.outcome import outcome_of
 from hillclimb.problem.blocks import edit_outside_blocks
 from hillclimb.problem.fingerprint import fingerprint
+from hillclimb.recorder import Recorder
 from hillclimb.runner.comparison import Comparison
 from hillclimb.runner.ledger import Ledger
 from hillclimb.runner.outages import Outages
 from hillclimb.runner.run_files import save_outputs, save_texts
 from hillclimb.runner.scheduler import Scheduler
-from hillclimb.search import Search
 
 log = logging.getLogger("hillclimb")
 
 
 class Attempts:
     def __init__(
-        self, search: Search, folder: RunFolder, context: WorkerContext, scheduler: Scheduler
+        self, recorder: Recorder, folder: RunFolder, context: WorkerContext, scheduler: Scheduler
     ) -> None:
         self.on_finish: Callable[[Candidate], None] = lambda candidate: None
-        self.ledger = context.ledger = Ledger(search, scheduler, context.workspace.cancel)
-        self.comparison = Comparison(search, context, scheduler)
-        self.outages = Outages(search, context, self.comparison)
-        self._search, self._run = search, search.run
+        self.ledger = context.ledger = Ledger(recorder, scheduler, context.workspace.cancel)
+        self.comparison = Comparison(recorder, context, scheduler)
+        self.outages = Outages(recorder, context, self.comparison)
+        self._recorder, self._run = recorder, recorder.run
         self._folder = folder
         self._context = context
         self._scheduler = scheduler
@@ -53,7 +53,7 @@ class Attempts:
             self.outages.agent_failed(self.tell(step, None, outcome), declined=result.declined)
             return
         self.outages.excuse_failed_calls()
-        self._search.save(step, result.files, self.fingerprint(result.files), result.summary)
+        self._recorder.save(step, result.files, self.fingerprint(result.files), result.summary)
         self.outages.agent_answered(await self.check_score_tell(step))
 
     async def check_score_tell(
@@ -96,14 +96,16 @@ class Attempts:
             run_seconds=round(result.seconds, 3) or None,
         )
         if verdict.promoted:
-            save_outputs(self._folder, step.candidate_id or self._search.next_id(), result.outputs)
+            save_outputs(
+                self._folder, step.candidate_id or self._recorder.next_id(), result.outputs
+            )
         return self.tell(step, files, outcome, request)
 
     def tell(
         self, step: Step, files: Files | None, outcome: Outcome, request: str | None = None
     ) -> Candidate:
         code = None if files is None else (files, self.fingerprint(files))
-        candidate = self._search.finish(step, code, outcome, request=request)
+        candidate = self._recorder.finish(step, code, outcome, request=request)
         self.on_finish(candidate)
         return candidate
 

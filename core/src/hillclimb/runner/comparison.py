@@ -18,8 +18,8 @@ from hillclimb.history.events import Assessed, Estimate, Measured, Probed, Promo
 from hillclimb.history.files import Files, wellformed
 from hillclimb.history.statistics import FAR, agree, spread
 from hillclimb.problem.result import Measurement
+from hillclimb.recorder import Recorder
 from hillclimb.runner.scheduler import Scheduler, Task, wait_for
-from hillclimb.search import Search
 
 HISTORY = 40  # of the best's latest measurements
 REPLICATES = 200  # numbers for each comparison, so that a seeded verifier never repeats itself
@@ -34,8 +34,8 @@ log = logging.getLogger("hillclimb")
 class Comparison:
     """What it has learned about the verifier is in the journal, as each `tell` starts afresh."""
 
-    def __init__(self, search: Search, context: WorkerContext, scheduler: Scheduler) -> None:
-        self._search, self._run = search, search.run
+    def __init__(self, recorder: Recorder, context: WorkerContext, scheduler: Scheduler) -> None:
+        self._recorder, self._run = recorder, recorder.run
         self._context = context
         self._scheduler = scheduler
         self._searching = False
@@ -55,7 +55,7 @@ class Comparison:
     async def prepare(self, *, searching: bool) -> None:
         """Called once the baseline is scored. `searching` is False for a command such as `tell`."""
         self._searching = searching
-        if searching and (self._run.open_steps or not self._search.stop_reason()):
+        if searching and (self._run.open_steps or not self._recorder.stop_reason()):
             self._recheck_at = 0 if self._is_resumed else self._recheck_at
             self._announce_disturbance()
             await self._in_turn(self._study_verifier)
@@ -78,7 +78,7 @@ class Comparison:
             name, judgement = unsettled[0].candidate_id, await self.judge(unsettled[0].files)
             self._record_scores(name, judgement.measurements)
             rival = self._run.best.candidate_id if self._run.best else None
-            self._search.record(Promoted(name, rival, judgement.promoted))
+            self._recorder.record(Promoted(name, rival, judgement.promoted))
 
     async def changed_score(self) -> str | None:
         """Measures the baseline and the best again, and says which of their scores has changed."""
@@ -142,7 +142,7 @@ class Comparison:
         if self._is_exclusive and self._needs_probe():
             rival, slots = self._rival(best), self._scheduler.slots()
             probe = partial(disturbance, best=rival, slots=slots, replicate=self._rule().replicate)
-            self._search.record(Probed(slots, bool(rival.history), await self._job(probe)))
+            self._recorder.record(Probed(slots, bool(rival.history), await self._job(probe)))
             self._announce_disturbance()
 
     def _needs_probe(self) -> bool:
@@ -192,9 +192,9 @@ class Comparison:
         for candidate, figure in zip(finalists, figures, strict=True):
             event = partial(Assessed, candidate.candidate_id, split, beside=best_id)
             if isinstance(figure, Estimate):
-                self._search.record(event(figure, difference=difference))
+                self._recorder.record(event(figure, difference=difference))
             else:
-                self._search.record(event(error=wellformed(figure)))
+                self._recorder.record(event(error=wellformed(figure)))
 
     async def _job(self, task: Callable[[noise.Measure], T], split: Split = "validation") -> T:
         result: T = await self._scheduler.run(ScoreJob(task, split, self.alone))
@@ -228,7 +228,7 @@ class Comparison:
 
     def _record_scores(self, candidate_id: str, scores: tuple[float, ...]) -> None:
         if scores:
-            self._search.record(Measured(candidate_id, scores))
+            self._recorder.record(Measured(candidate_id, scores))
 
     def _announce_noise(self, best: noise.Best) -> None:
         kind = "exact" if agree(best.history) else "noisy"

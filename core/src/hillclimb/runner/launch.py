@@ -18,8 +18,8 @@ from hillclimb.history.run import Run
 from hillclimb.history.store import Writer
 from hillclimb.problem.folder import Problem
 from hillclimb.problem.pinned import Pin, recorded_problem
+from hillclimb.recorder import Recorder
 from hillclimb.runner.loop import Runner
-from hillclimb.search import Search
 from hillclimb.selection.planner import StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
 from hillclimb.settings.config import DEFAULT_ATTEMPTS, Config
@@ -103,12 +103,12 @@ class Plan:
         if changed:
             runner.changes = self._pin.record(store.run_dir), changed
         elif record and record.notes is None:  # format 1 pinned fewer files
-            runner.search.record(Repinned(self._pin.record(store.run_dir)))
+            runner.recorder.record(Repinned(self._pin.record(store.run_dir)))
         return runner
 
     def _runner(self, store: Writer) -> Runner:
-        search = Search.on(store, self.planner, self.limit)
-        return Runner(search, self.folder, self.context, self.executor)
+        recorder = Recorder.on(store, self.planner, self.limit)
+        return Runner(recorder, self.folder, self.context, self.executor)
 
 
 def resume(

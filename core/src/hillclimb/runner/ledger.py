@@ -8,8 +8,8 @@ from threading import Event
 from hillclimb.attempt.attempt import Reservation
 from hillclimb.errors import BudgetSpent, Cancelled
 from hillclimb.history.events import Reserved, Spent, Usage
+from hillclimb.recorder import Recorder
 from hillclimb.runner.scheduler import POLL_SECONDS, Scheduler, wait_for
-from hillclimb.search import Search
 from hillclimb.selection.budget import BudgetLeft, cut_off_cost
 
 
@@ -20,8 +20,8 @@ class Ledger:
     made, and one that is never reported, as after a kill, is charged in full.
     """
 
-    def __init__(self, search: Search, scheduler: Scheduler, cancel: Event) -> None:
-        self._search, self._run = search, search.run
+    def __init__(self, recorder: Recorder, scheduler: Scheduler, cancel: Event) -> None:
+        self._recorder, self._run = recorder, recorder.run
         self._scheduler = scheduler
         self._cancel = cancel
         self._about_to_call: set[str] = set()
@@ -85,7 +85,7 @@ class Ledger:
             left = min(left, max_cost)
         call = os.urandom(6).hex()
         try:
-            self._search.record(Reserved(candidate_id, call, max_cost))
+            self._recorder.record(Reserved(candidate_id, call, max_cost))
         except BaseException:
             answer.set_exception(Cancelled())
             raise
@@ -99,6 +99,6 @@ class Ledger:
         """Without `usage`, the call was cut off."""
         if usage is None:
             usage = Usage(cut_off_cost(self._run, self._run.reservations[call or ""]))
-        self._search.record(Spent(candidate_id, usage, call))
+        self._recorder.record(Spent(candidate_id, usage, call))
         changed, self._changed = self._changed, Future()
         changed.set_result(None)

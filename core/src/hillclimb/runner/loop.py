@@ -11,32 +11,32 @@ from hillclimb.errors import BaselineError, ConfigError, HillclimbError, WorkerL
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import BASELINE_ID, WAITING, ProblemRecord, Repinned, Step
 from hillclimb.history.layout import RunFolder
+from hillclimb.recorder import Recorder
 from hillclimb.runner.attempts import Attempts
 from hillclimb.runner.clock import ActiveClock
 from hillclimb.runner.inbox import Request
 from hillclimb.runner.requests import RequestHandler
 from hillclimb.runner.run_files import copy_best, save_outputs
 from hillclimb.runner.scheduler import Scheduler, Task
-from hillclimb.search import Search
 
 log = logging.getLogger("hillclimb")
 
 
 class Runner:
     def __init__(
-        self, search: Search, folder: RunFolder, context: WorkerContext, executor: Executor
+        self, recorder: Recorder, folder: RunFolder, context: WorkerContext, executor: Executor
     ) -> None:
-        self.search = search
+        self.recorder = recorder
         self.folder = folder
         self.context = context
         # For --accept-changes: the problem as it is now, and the names of its changed files.
         self.changes: tuple[ProblemRecord, Sequence[str]] | None = None
-        self._run = search.run
+        self._run = recorder.run
         self._executor = executor
         self._scheduler = Scheduler(executor)
-        self._attempts = Attempts(search, folder, context, self._scheduler)
+        self._attempts = Attempts(recorder, folder, context, self._scheduler)
         self._comparison = self._attempts.comparison
-        self._requests = RequestHandler(search, folder, context, self._attempts, self._scheduler)
+        self._requests = RequestHandler(recorder, folder, context, self._attempts, self._scheduler)
         self._in_flight = 0
 
     def run(
@@ -50,14 +50,14 @@ class Runner:
         self._attempts.on_finish = on_finish or self._attempts.on_finish
         is_outside = all(agent.outside for agent in self.context.agents.values())
         with self._opened():
-            has_ended = self._run.stopped and self._run.stopped == self.search.stop_reason()
+            has_ended = self._run.stopped and self._run.stopped == self.recorder.stop_reason()
             if self._run.open_steps or self._run.stop_requested or not has_ended:
-                self.search.begin()
+                self.recorder.begin()
             self._warn_if_unsandboxed()
             self._complete(self._prepare())
             self._obey_waiting_commands()
             self._drive(lambda: self._start_attempts(score_only=score_only or is_outside))
-            reason = self.search.stop_reason()
+            reason = self.recorder.stop_reason()
             if is_outside and not score_only and (not reason or self._run.outside):
                 return self._stop(WAITING)
             if reason != "stopped":
@@ -73,11 +73,11 @@ class Runner:
             self._obey_waiting_commands()
             reason = self._run.stopped
             if reason == WAITING and not (self._run.outside and not self._run.stop_requested):
-                reason = self.search.stop_reason() or WAITING
+                reason = self.recorder.stop_reason() or WAITING
             if reason and reason != WAITING and not reason.startswith(("error", "interrupted")):
                 self._complete(self._conclude())
             if reason and not self._scheduler.stopping:
-                self.search.stop(reason)
+                self.recorder.stop(reason)
             if self._run.best and (request.needs_verifier or request.kind == "prune"):
                 copy_best(self.folder, self._run)
             if self._scheduler.stopping:
@@ -86,9 +86,9 @@ class Runner:
     @contextmanager
     def _opened(self, own_request: Request | None = None) -> Iterator[None]:
         clock = ActiveClock()
-        self.search.use_clock(clock)
+        self.recorder.use_clock(clock)
         self._requests.own = own_request
-        with self.search, closing(self._executor), self._scheduler.handling_signals():
+        with self.recorder, closing(self._executor), self._scheduler.handling_signals():
             remove(self.folder.work)  # what a killed search left
             self._attempts.ledger.charge_cut_off_calls()
             try:
@@ -144,7 +144,7 @@ class Runner:
         pin, known_good = self.context.problem.pin, self._run.best
         if not self._run.candidates:
             await self._comparison.measure({})
-        elif pin and pin.watched and known_good and not self.search.stop_reason():
+        elif pin and pin.watched and known_good and not self.recorder.stop_reason():
             await self._comparison.measure(known_good.files)
 
     async def _accept_changes(self, record: ProblemRecord, names: Sequence[str]) -> None:
@@ -153,14 +153,14 @@ class Runner:
                 f"The changes to {', '.join(names[:10])} cannot be accepted: {change}. Restore the "
                 f"problem, or score every candidate again with: hillclimb rescore RUN --run-dir NEW"
             )
-        self.search.record(Repinned(record))
+        self.recorder.record(Repinned(record))
 
     def _start_attempts(self, *, score_only: bool) -> None:
         while (
             self._in_flight < max(1, self._executor.slots())
             and self._attempts.ledger.is_up_to_date()
             and not self._scheduler.stopping
-            and (step := self.search.take_step(score_only=score_only))
+            and (step := self.recorder.take_step(score_only=score_only))
         ):
             self._in_flight += 1
             self._scheduler.start(self._attempt(step))
@@ -196,7 +196,7 @@ class Runner:
         try:
             self._attempts.ledger.charge_cut_off_calls()
             reason = "interrupted" if self._scheduler.interrupted else reason
-            self.search.stop(reason, error)
+            self.recorder.stop(reason, error)
             copy_best(self.folder, self._run, self.context.problem.sample_files())
         finally:
             if error:  # if the disk is what failed, the first error is still the one to report

@@ -7,8 +7,8 @@ from hillclimb.errors import HillclimbError
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import Excused
 from hillclimb.problem.result import Measurement
+from hillclimb.recorder import Recorder
 from hillclimb.runner.comparison import Comparison
-from hillclimb.search import Search
 
 # Each of these counts attempts in a row.
 MAX_WASTED_CALLS = 10
@@ -20,8 +20,8 @@ CHECK_TRIES = 3  # so that a verifier which fails now and then does not count as
 
 
 class Outages:
-    def __init__(self, search: Search, context: WorkerContext, comparison: Comparison) -> None:
-        self._search, self._run = search, search.run
+    def __init__(self, recorder: Recorder, context: WorkerContext, comparison: Comparison) -> None:
+        self._recorder, self._run = recorder, recorder.run
         self._context = context
         self._comparison = comparison
         self._wasted: defaultdict[str | None, list[Candidate]] = defaultdict(list)  # by agent
@@ -103,7 +103,7 @@ class Outages:
             if (result := await self._comparison.measure(known_good.files)).error is None:
                 self._unchecked = [name for name in self._unchecked if name not in suspects]
                 return None
-        self._search.reopen([n for n in self._unchecked if self._run.get(n).status == "failing"])
+        self._recorder.reopen([n for n in self._unchecked if self._run.get(n).status == "failing"])
         raise HillclimbError(
             f"The verifier is broken: {known_good.candidate_id} passed before, and now fails too. "
             f"{result.error}\n{result.feedback}".rstrip()
@@ -131,4 +131,4 @@ class Outages:
 
     def _excuse(self, candidates: list[Candidate]) -> None:
         if names := [c.candidate_id for c in candidates if c.candidate_id not in self._run.excused]:
-            self._search.record(Excused(tuple(names)))
+            self._recorder.record(Excused(tuple(names)))

@@ -12,18 +12,18 @@ from hillclimb.history import events
 from hillclimb.history.events import WAITING, Outcome, Step
 from hillclimb.history.layout import RunFolder
 from hillclimb.problem.solution import SolutionError
+from hillclimb.recorder import Recorder
 from hillclimb.runner import steering
 from hillclimb.runner.attempts import Attempts
 from hillclimb.runner.inbox import Inbox, Request
 from hillclimb.runner.run_files import copy_best, save_texts
 from hillclimb.runner.scheduler import POLL_SECONDS, Scheduler
-from hillclimb.search import Search
 
 
 class RequestHandler:
     def __init__(
         self,
-        search: Search,
+        recorder: Recorder,
         folder: RunFolder,
         context: WorkerContext,
         attempts: Attempts,
@@ -31,7 +31,7 @@ class RequestHandler:
     ) -> None:
         # In a command's process: its own request, which is the only one that it verifies.
         self.own: Request | None = None
-        self._search, self._run = search, search.run
+        self._recorder, self._run = recorder, recorder.run
         self._folder, self._inbox = folder, Inbox(folder)
         self._context = context
         self._attempts = attempts
@@ -75,7 +75,7 @@ class RequestHandler:
                 with self.without_verifier():
                     await (self._add if request.kind == "add" else self._tell)(request)
             else:
-                self._search.record(steering.event_for(self._run, request))
+                self._recorder.record(steering.event_for(self._run, request))
             if request.kind == "prune" and self._folder.best.exists():
                 copy_best(self._folder, self._run)
         except JournalError:
@@ -100,11 +100,11 @@ class RequestHandler:
         elif request.candidate_id:
             step = self._outside_step(request.candidate_id)
         else:
-            step = self._search.take_step(request=request.id)
+            step = self._recorder.take_step(request=request.id)
         if step is None:
             return
         if self.own and self._run.stopped != WAITING:
-            self._search.stop(WAITING)
+            self._recorder.stop(WAITING)
         if not (folder := self._folder.step(step.candidate_id)).exists():
             brief, draft = self._attempts.brief(step), folder.with_suffix(".new")
             prompt = str(self._context.prompt(brief))
@@ -131,7 +131,7 @@ class RequestHandler:
                     f"{folder} holds no {self._context.problem.solution}, or an empty one. "
                     f"{step.candidate_id} stays open: write it and tell again, or give --abandon."
                 )
-            self._search.save(step, files, self._attempts.fingerprint(files), summary)
+            self._recorder.save(step, files, self._attempts.fingerprint(files), summary)
             await self._attempts.check_score_tell(step, request=request.id)
         self._remove_told_folders(but=step.candidate_id)
 

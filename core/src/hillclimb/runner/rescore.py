@@ -34,7 +34,7 @@ def rescore(
         runner = resume(run_dir, given, problem_source, calls_agents=False)
     else:
         raise ConfigError(f"{run_dir} already holds another run. Choose a new --run-dir.")
-    if not runner.search.run.opened:
+    if not runner.recorder.run.opened:
         _copy_history(old, runner)
     return runner
 
@@ -60,9 +60,9 @@ def _plan(
 
 def _copy_history(old: Reader, runner: Runner) -> None:
     """It adds only what is missing, since a kill may have cut an earlier copy short."""
-    search, run = runner.search, old.run
+    recorder, run = runner.recorder, old.run
     for c in run.candidates:
-        if (name := c.candidate_id) in search.run:
+        if (name := c.candidate_id) in recorder.run:
             continue
         step = Step(
             name,
@@ -78,12 +78,12 @@ def _copy_history(old: Reader, runner: Runner) -> None:
         if name in run.written:
             files = run.files(run.written[name])
         mark = fingerprint(files or {}, runner.context.problem.baseline_files if files else None)
-        search.adopt(run.open_steps.get(name, step), files, mark, c)
-    if excused := run.excused - search.run.excused:
-        search.record(Excused(tuple(sorted(excused))))
-    for name, reason in list(run.prunes.items())[len(search.run.prunes) :]:
-        search.record(Pruned(name, reason, time(), ""))
-    for hint in run.hints[len(search.run.hints) :]:
-        search.record(Hinted(hint, time(), ""))
+        recorder.adopt(run.open_steps.get(name, step), files, mark, c)
+    if excused := run.excused - recorder.run.excused:
+        recorder.record(Excused(tuple(sorted(excused))))
+    for name, reason in list(run.prunes.items())[len(recorder.run.prunes) :]:
+        recorder.record(Pruned(name, reason, time(), ""))
+    for hint in run.hints[len(recorder.run.hints) :]:
+        recorder.record(Hinted(hint, time(), ""))
     if (texts := RunFolder(old.run_dir).prompt("").parent).is_dir():
         shutil.copytree(texts, runner.folder.prompt("").parent, dirs_exist_ok=True)

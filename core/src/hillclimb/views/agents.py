@@ -8,7 +8,7 @@ from hillclimb.history.run import Run
 def agent_figures(run: Run) -> dict[str, dict[str, Any]]:
     """By name: finished attempts, how many set a record, what those gained, and the cost."""
     figures: dict[str, dict[str, Any]] = {}
-    gains = run.gains()
+    gains = run.records.gains()
     for candidate in run.candidates:
         if (name := candidate.agent) is None:
             continue

@@ -9,7 +9,7 @@ import msgspec
 from hillclimb.errors import HillclimbError
 from hillclimb.history.events import BudgetTotals
 from hillclimb.history.store import Reader
-from hillclimb.search import Search
+from hillclimb.recorder import Recorder
 from hillclimb.selection.budget import BudgetLeft
 from hillclimb.selection.panels import Panel
 from hillclimb.selection.planner import StepPlanner
@@ -89,7 +89,7 @@ def next_step(reader: Reader) -> dict[str, Any]:
         }
         limit = BudgetTotals(**raised)
     planner = planner_of(reader)
-    decision = planner.decide(Search.on(reader, planner, limit).next_id())
+    decision = planner.decide(Recorder.on(reader, planner, limit).next_id())
     if isinstance(decision, str):
         raise HillclimbError(f"There is no next step, as a plugin would end the search: {decision}")
     return msgspec.structs.asdict(decision) | {"open_steps": open_steps, "if_budget": raised}

@@ -15,6 +15,7 @@ from hillclimb.history.statistics import agree
 from hillclimb.views import family
 from hillclimb.views.export import record
 from hillclimb.views.reader import RunReader
+from hillclimb.views.summary import State, describe, summary
 from hillclimb.views.text import aligned, duration, number, one_line, printable, score_format
 from hillclimb.views.verdict import Verdict
 
@@ -22,10 +23,12 @@ TOP = 5
 TREE_ROWS = 50
 
 
-def overview(reader: RunReader, *, whole_tree: bool = False) -> str:
-    journal = reader.run.journal
-    parts = [reader.describe()]
-    parts += [_section(title, "\n".join(rows)) for title, rows in _lists(reader).items() if rows]
+def overview(run: Run, state: State, *, whole_tree: bool = False) -> str:
+    journal = run.journal
+    parts = [describe(run, state)]
+    parts += [
+        _section(title, "\n".join(rows)) for title, rows in _lists(run, state).items() if rows
+    ]
     if top := journal.ranked_candidates()[:TOP]:
         score = score_format(candidate.val_score for candidate in top)
         rows = (
@@ -33,14 +36,14 @@ def overview(reader: RunReader, *, whole_tree: bool = False) -> str:
             + one_line(c.summary or c.reason, 68)
             for c in top
         )
-        title = "Top candidates" + ", by their scores in the search" * reader.run.noisy
+        title = "Top candidates" + ", by their scores in the search" * run.noisy
         parts.append(_section(title, "\n".join(rows)))
     elif failed := [c for c in journal.finished_candidates() if c.error]:
         parts.append(_section(f"The last error, of {failed[-1].candidate_id}", failed[-1].error))
-    shown = reader.candidates if whole_tree else family.trimmed(journal, TREE_ROWS)
+    shown = run.candidates if whole_tree else family.trimmed(journal, TREE_ROWS)
     if shown:
         title = "Family tree"
-        if len(shown) < (total := len(reader.run.candidates)):
+        if len(shown) < (total := len(run.candidates)):
             title += f" ({len(shown)} of {total:,} candidates; --all shows every one)"
         parts.append(_section(title, "\n".join([*family.tree(journal, shown), family.LEGEND])))
     return printable("\n\n".join(parts))
@@ -104,9 +107,9 @@ def explanation(reader: RunReader, candidate: Candidate) -> str:
     return printable("\n\n".join(parts))
 
 
-def _lists(reader: RunReader) -> dict[str, list[str]]:
+def _lists(run: Run, state: State) -> dict[str, list[str]]:
     """The steps in flight, the steering and the agents, by title."""
-    figures = reader.summary()
+    figures = summary(run, None, state)
     agents = figures["agents"] if len(figures["agents"]) > 1 else {}
     return {
         "In flight": [_doing(step, figures["state"]) for step in figures["open_steps"]],

@@ -180,7 +180,7 @@ def _sentence(error: str | None) -> str:
 def _jumps(run: Run) -> dict[str, str]:
     """A sentence for each new best whose gain is far beyond all earlier ones."""
     found, largest = {}, 0.0
-    for earlier, (name, gain) in enumerate(list(run.gains().items())[1:]):
+    for earlier, (name, gain) in enumerate(list(run.records.gains().items())[1:]):
         if largest and gain > largest * (JUMP if earlier > 1 else JUMP**2):
             found[name] = (
                 f"{name} is worth a look: it gained {gain / largest:,.0f} times as much as "

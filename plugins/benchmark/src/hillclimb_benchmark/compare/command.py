@@ -65,7 +65,7 @@ def run_comparison(
             runner = plan.resume(accept_changes=options.get("accept_changes", False))
         else:
             runner = plan.start(settings_files)
-        with progress(runner.search.run, lines=False) as listener:
+        with progress(runner.recorder.run, lines=False) as listener:
             reason = runner.run(listener)
         summary = open_run(path).summary()
         if summary["state"] != "finished":
