@@ -36,7 +36,8 @@ class Provider:
             kill = self.kills.pop(number, None)
             if outcome == "free error" and not kill:
                 return refuse(self._rng.choice([429, 500]), "Not now")
-            read = sum(len(message["content"]) for message in request.body["messages"]) // 4
+            size = sum(len(message["content"]) for message in request.body["messages"])
+            read = size // self._rng.randint(1, 4)
             price = self._prices[request.body["model"]]
             self.bill.append((read * price["input"] + written * price["output"]) / 1e6)
         if kill:

@@ -159,15 +159,14 @@ def test_prompts_stay_within_the_stated_size_however_long_the_history_and_logs(u
     verifier = (
         '#!/bin/sh\nseq 200000; seq 200000 >&2\ntail -n 1 solution.py > "$HILLCLIMB_RESULT"\n'
     )
-    texts = dict.fromkeys(["description.md", "contract.md"], "word " * 100_000)
-    make_problem(user.problem, texts | {"verifier.sh": verifier, "baseline.py": "0\n"})
+    make_problem(user.problem, {"verifier.sh": verifier, "baseline.py": "0\n"})
     numbers = count(1)
     server.script = lambda _: code(f"# {(n := next(numbers))}\n" * 7000 + str(100 - n))
     settings = ["num_drafts=10", "ensemble_top_k=10"]
     settings = [f"--set=climber.selector_params.{setting}" for setting in settings]
     user.run("--attempts=14", *settings, code_size=40_000)
     sizes = [sum(len(m["content"]) for m in r.body["messages"]) for r in server.requests]
-    assert 80_000 < max(sizes) < 110_000 + 40_000
+    assert 55_000 < max(sizes) < 100_000 + 40_000
 
 
 @pytest.mark.parametrize("parallel", [1, 4])

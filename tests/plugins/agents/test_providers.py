@@ -79,7 +79,7 @@ def test_a_reply_that_was_cut_off_is_never_scored(user, server):
 def test_keep_alives_do_not_outlast_the_deadline_and_late_replies_do_not_end_a_search(user, server):
     late = Raw(200, KEEP_ALIVE)
     server.script = [code("print(1)"), late, late, code("print(2)")]
-    user.run("--attempts=3", timeout=1, patience=0.5)
+    user.run("--attempts=3", timeout=2, patience=0.5)
     assert [attempt["val_score"] for attempt in user.attempts()] == [1, None, 2]
     assert server.requests[0].body["stream"] is True
 

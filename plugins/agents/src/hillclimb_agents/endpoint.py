@@ -71,7 +71,8 @@ class Endpoint:
 
     def _max_cost(self, prompt: str, output: int) -> float | None:
         requests = self._requests
-        tokens = Tokens(requests.model, tokens_in(prompt), output, service_tier=requests.tier)
+        read = len(prompt.encode())  # no token is shorter than a byte, and digits are no longer
+        tokens = Tokens(requests.model, read, output, service_tier=requests.tier)
         return max_cost(tokens, self._price, self._url)
 
     def _limit(self, most: int, dollars: float) -> int:
