@@ -83,6 +83,7 @@ def test_a_selector_goes_from_a_file_to_a_search_by_the_docs_lines(shell, tmp_pa
     assert "Oldest first." in last["code"]
 
 
+@pytest.mark.slow
 def test_a_feature_goes_from_a_file_to_a_search_by_the_docs_lines(shell):
     Path("loops.py").write_text(blocks("writing-a-feature", "python")[0])
     Path("climb.yaml").write_text(blocks("writing-a-feature", "yaml")[0])
@@ -111,6 +112,7 @@ def test_the_example_packages_install_and_do_what_the_docs_say(shell):
     assert "Give each constant a name." in Path("runs/root/attempts/c001.prompt.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_templates_install_and_pass_their_own_tests(shell):
     shell("hillclimb plugins new top-few --dir one")
     shell("hillclimb plugins new lines --kind feature --dir two")
@@ -162,7 +164,7 @@ def test_the_core_lists_its_plugins_without_any_selector(tmp_path):
     command = [tmp_path / "alone/bin/python", "-m", "hillclimb", "plugins"]
     lines = subprocess.check_output(command, text=True).splitlines()[1:]
     assert [line.split()[1:-1] for line in lines] == [
-        [plugin_id, "hillclimb-core"] for plugin_id in ("greedy", "command", "local")
+        [plugin_id, "hillclimb-core"] for plugin_id in ("greedy", "command", "external", "local")
     ]
 
 
