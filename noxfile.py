@@ -136,9 +136,9 @@ def benchmarks(session: nox.Session) -> None:
 
 @nox.session
 def selectors(session: nox.Session) -> None:
-    """The conformance suite on every sample plugin, faulty and valid."""
+    """The conformance suite on every sample plugin, and installing the templates."""
     develop(session)
-    pytest(session, "-m", "slow", "tests/core/testing")
+    pytest(session, "-m", "slow", "tests/core/testing", "tests/e2e/test_plugin_authoring.py")
 
 
 @nox.session
