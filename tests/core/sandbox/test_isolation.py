@@ -221,7 +221,8 @@ def test_a_disk_that_is_mounted_between_two_programs_is_seen(box):
         print(run_process(["/bin/ls"], access=Access((), (disk,)), **options).stdout, end="")
     """
     command = [require("unshare"), "--map-root-user", "--mount", sys.executable, "-c", search]
-    assert subprocess.check_output(command, cwd=box.work, text=True) == "file\n"
+    env = os.environ | {"TMPDIR": str(box.work.parent)}  # the real root's folder is not ours
+    assert subprocess.check_output(command, cwd=box.work, env=env, text=True) == "file\n"
 
 
 def test_killing_its_parent_does_not_free_a_program(box):
