@@ -1,5 +1,6 @@
 """The operator policy `greedy`: a prompt for each of the four operators."""
 
+import os
 from itertools import islice
 
 from pydantic import Field
@@ -24,8 +25,8 @@ DIFF_SIZE = 600
 PACKAGES_SIZE = 3_000
 
 JOBS = {
-    "draft": "Write a new solution. Choose an approach that can score well and that differs from "
-    "the drafts already tried, and get it to work: it will be refined later.",
+    "draft": "Write a new solution. Choose an approach that can beat the best so far and that "
+    "differs from any draft below, and get it to work: it will be refined later.",
     "debug": "This solution fails. Find the cause in the verifier's output, and fix it with the "
     "smallest change that keeps its approach. Do not hide the error or fall back on a trivial "
     "answer.",
@@ -86,7 +87,12 @@ def _task(problem: Problem, brief: Brief) -> dict[str, str]:
             "It runs in a folder with the read-only links `problem` and `data`.",
         ]
     if spec.time_limit_s:
-        rules.append(f"It must finish within {spec.time_limit_s:g} seconds.")
+        rules.append(
+            f"It must finish within {spec.time_limit_s:g} seconds on the clock, on as many cores "
+            f"as $HILLCLIMB_CPUS says: {os.environ.get('HILLCLIMB_CPUS', '1')}. It may compute "
+            "what it likes in that time. A fixed amount of work is better than stopping by the "
+            "clock, which makes the score noisy."
+        )
     if not spec.allow_internet_during_solution:
         rules.append("It has no network, and can use only the packages that are installed.")
     if spec.holdout:
@@ -132,7 +138,7 @@ def _start(problem: Problem, brief: Brief) -> str:
     if start.instance_scores:
         worst = sorted(start.instance_scores.items(), key=lambda item: item[1])
         worst = worst if brief.higher_is_better else worst[::-1]
-        parts.append(f"Its weakest instances: {_figures(dict(worst[:8]))}.")
+        parts.append(f"The test instances on which it is weakest, with its scores: {_figures(dict(worst[: min(8, (len(worst) + 1) // 2)]))}.")
     if start.feedback:
         parts += ["The verifier's feedback:", fenced(_clip(start.feedback, FEEDBACK_SIZE))]
     return "\n\n".join(parts)

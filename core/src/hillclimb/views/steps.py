@@ -47,6 +47,8 @@ def describe_result(reader: RunReader, candidate: Candidate) -> str:
             lines[0] += (
                 f". The best is still {run.best.candidate_id}, at {score(run.best.val_score)}."
             )
+        if candidate.run_seconds and candidate.run_seconds >= 1:
+            lines[0] += f" It ran for {candidate.run_seconds:.1f} s."
         if candidate.feedback.strip():
             lines.append(f"The verifier says: {one_line(candidate.feedback, 400)}")
     if candidate.pruned:
