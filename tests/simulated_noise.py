@@ -38,7 +38,8 @@ class Simulation:
         self.search = Search(higher_is_better=sign > 0, attempts=10_000, run_dir=run_dir)
         self.verifier, self.run_alone = self, False
         self.config = SimpleNamespace(remeasure=True)
-        self.problem = SimpleNamespace(spec=SimpleNamespace(run_alone=timing, holdout=False))
+        spec = SimpleNamespace(run_alone=timing, holdout=False)
+        self.problem = SimpleNamespace(spec=spec, pin=None)
         self.reopen()
 
     def reopen(self, *, searching=True):

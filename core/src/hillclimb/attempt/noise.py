@@ -24,6 +24,7 @@ SCREEN_ODDS, TEST_ODDS = 5, 12  # against the sought gain, at which a candidate 
 PASSING_ODDS = 7  # for it, at which the screen ends and the test starts
 SOUGHT, LEAST_SOUGHT = 2.0, 0.65  # standard deviations
 SHARE_OF_COST, SHARE_OF_TIMING = 0.2, 0.1
+BURSTS = 3  # a busy machine slows several runs in a row, so a very noisy timing says less
 STEADY = 0.2  # of the best's deviation: the most that a steady leader varies, the least it leads
 
 # Takes the replicate's number, from which a verifier may seed itself.
@@ -173,7 +174,10 @@ class _Contest:
             theirs, their_error = level(self._history())
             lead = self._lead(fmean(self._own), theirs)
             error = hypot(noise / sqrt(len(self._own)), their_error)
-            self._evidence = _evidence_against(self._rule.sought_gain(self._history()), lead, error)
+            sought = self._rule.sought_gain(self._history())
+            self._evidence = _evidence_against(sought, lead, error)
+            if self._rule.is_timing and sought < SOUGHT * spread(self._history()):
+                self._evidence /= BURSTS
             if self._evidence > log(SCREEN_ODDS) and not self._is_steady_leader(self._own):
                 return False
             if len(self._own) == SCREEN_RUNS or self._evidence < -log(PASSING_ODDS):
