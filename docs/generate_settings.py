@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hillclimb import registry
 from hillclimb.catalog import listing
-from hillclimb.catalog.describe import as_markdown, description, own_settings, settings
+from hillclimb.catalog.describe import description, own_settings, settings
 from hillclimb.problem.spec import ProblemSpec
 from hillclimb.settings.config import Config, SelectorParams
 
@@ -20,6 +20,17 @@ Defaults come first, then `--config FILE`, then flags and `--set dotted.key=YAML
 `hillclimb plugins show ID` prints the settings of any installed plugin.
 
 This page is generated from the settings' models by `python docs/generate_settings.py`."""
+
+
+def as_markdown(rows) -> str:
+    """A default shows its setting's type, so only upper limits are spelled out."""
+    lines = ["| setting | default | meaning |", "|---|---|---|"]
+    for row in rows:
+        default = row.shown_default if row.required else f"`{row.shown_default}`"
+        allowed = f" ({row.type.removesuffix(' or null')})" * ("<=" in row.type)
+        cells = (f"`{row.name}`", default, row.description + allowed)
+        lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+    return "\n".join(lines)
 
 
 def page() -> str:

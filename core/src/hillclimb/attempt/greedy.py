@@ -138,7 +138,9 @@ def _start(problem: Problem, brief: Brief) -> str:
     if start.instance_scores:
         worst = sorted(start.instance_scores.items(), key=lambda item: item[1])
         worst = worst if brief.higher_is_better else worst[::-1]
-        parts.append(f"The test instances on which it is weakest, with its scores: {_figures(dict(worst[: min(8, (len(worst) + 1) // 2)]))}.")
+        parts.append(
+            f"The test instances on which it is weakest, with its scores: {_figures(dict(worst[: min(8, (len(worst) + 1) // 2)]))}."
+        )
     if start.feedback:
         parts += ["The verifier's feedback:", fenced(_clip(start.feedback, FEEDBACK_SIZE))]
     return "\n\n".join(parts)
@@ -180,7 +182,9 @@ def _result(candidate: Candidate) -> str:
         verb = "failed" if candidate.status == "failing" else "was abandoned"
         return f"{verb}: {_clip(candidate.error or '', 600)}"
     metrics = f" ({_figures(dict(islice(candidate.metrics.items(), 12)))})"
-    return f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}."
+    is_slow = candidate.run_seconds and candidate.run_seconds >= 1
+    seconds = f" in {candidate.run_seconds:.1f} s" if is_slow else ""
+    return f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}{seconds}."
 
 
 def _change(start: Candidate | None, child: Candidate) -> str:
@@ -191,7 +195,7 @@ def _change(start: Candidate | None, child: Candidate) -> str:
             _diffs.clear()
         diff = _diffs[key] = short_diff(start.files if start else {}, child.files, DIFF_SIZE)
     idea = f"\nIts idea: {child.summary}" if child.summary else ""
-    return f"{idea}\n{fenced(diff, 'diff')}"
+    return f"{idea}\n{fenced(diff, 'diff')}" if diff else idea
 
 
 def _figures(values: dict[str, float]) -> str:

@@ -69,15 +69,6 @@ def as_text(rows: Iterable[Setting]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def as_markdown(rows: Iterable[Setting]) -> str:
-    lines = ["| setting | default | type | meaning |", "|---|---|---|---|"]
-    for row in rows:
-        default = row.shown_default if row.required else f"`{row.shown_default}`"
-        cells = (f"`{row.name}`", default, row.type, row.description)
-        lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-    return "\n".join(lines)
-
-
 def _settings(model: Any, prefix: str) -> Iterator[Setting]:
     for name, field in model.model_fields.items():
         key = prefix + (field.alias or name)

@@ -9,6 +9,7 @@ from hillclimb.history.files import Files, changed_paths
 
 MOST_FILES = 10
 MOST_LINES = 300  # of each file that are compared, since difflib is quadratic
+REWRITE_LINES = 60
 LINE_SIZE = 200
 _MOST_CHARACTERS = 60_000
 _CHUNK = 4096
@@ -27,10 +28,15 @@ def gist(before: Files, after: Files) -> str:
 
 
 def short_diff(before: Files, after: Files, size: int) -> str:
-    """The added and removed lines, up to about `size` characters."""
+    """The added and removed lines, up to about `size` characters.
+
+    The start of a rewrite says nothing about it, so that gets only a count of its lines.
+    """
     lines = []
     for path in changed_paths(before, after)[:MOST_FILES]:
         lines += [f"@@ {path}"] * (len(after) > 1) + [*_changed_lines(before, after, path)]
+    if len(lines) > REWRITE_LINES:
+        return f"[a large change, of at least {len(lines)} lines]"
     for count, line in enumerate(lines):
         if (size := size - len(line) - 1) < 0:
             return "\n".join([*lines[:count], f"[and {len(lines) - count} more lines]"])
