@@ -1,9 +1,9 @@
-"""The simulated figures and the plot of docs/choosing-a-selector.md.
+"""The simulated figures of docs/choosing-a-selector.md.
 
-    python tests/benchmarks/selector_quality.py [table] [limits] [parts] [speed] [plot] [real]
+    python tests/benchmarks/selector_quality.py [table] [limits] [parts] [speed] [real]
 
 Without a name, all but `real`, which runs `mutate` on the bundled problems for half an hour.
-`plot` needs matplotlib. `--cache FILE` keeps results between calls; delete it after a change.
+`--cache FILE` keeps results between calls; delete it after a change.
 """
 
 import argparse
@@ -21,12 +21,12 @@ from hillclimb import Search
 from hillclimb.sdk import interval, repair_step
 from hillclimb_benchmark import table
 from hillclimb_benchmark.recorded import Recorded
-from hillclimb_benchmark.scaling import LANDSCAPES, RIVALS, Benchmark, Entrant, name
+from hillclimb_benchmark.scaling import LANDSCAPES, Benchmark, Entrant, name
 from hillclimb_selectors import adaptive
 from hillclimb_selectors.adaptive import Adaptive
 
-IMAGE = Path(__file__).parents[2] / "docs/images/selectors.png"
 ADAPTIVE, BEST = Entrant("adaptive"), Entrant("best")
+RIVALS = (BEST, Entrant("best", {"num_drafts": 12}), Entrant("puct"))  # the strongest three
 FITTED = [landscape for landscape in LANDSCAPES if issubclass(landscape, Recorded)]
 DEVELOPMENT = [landscape for landscape in LANDSCAPES if not landscape.set_aside]
 SET_ASIDE = [landscape for landscape in LANDSCAPES if landscape.set_aside]
@@ -107,26 +107,6 @@ def speed(_):
             print(f"{selector}, {kind}: {early:.2f} ms at 200, {late:.2f} ms at 10,000")
 
 
-def plot(benchmark):
-    from matplotlib import pyplot
-
-    budgets = (20, 50, 100, 200)
-    figure, axes = pyplot.subplots(1, 3, figsize=(12, 4.2), sharey=True, layout="constrained")
-    for axis, (title, group) in zip(axes, GROUPS.items(), strict=True):
-        for entrant in (ADAPTIVE, *RIVALS):
-            means = [fmean(benchmark.overall(group, entrant, n)) for n in budgets]
-            style = {"color": "black", "linewidth": 2.5} if entrant == ADAPTIVE else {}
-            axis.plot(budgets, means, marker="o", markersize=4, label=str(entrant), **style)
-        axis.set(title=f"{len(group)} landscapes, {title}", xlabel="budget (attempts)")
-        axis.set_xticks(budgets)
-        axis.grid(alpha=0.3)
-        axis.spines[["top", "right"]].set_visible(False)
-    axes[0].set_ylabel(f"scaled score (simulated, {benchmark.seeds} seeds)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    IMAGE.parent.mkdir(exist_ok=True)
-    figure.savefig(IMAGE, dpi=110)
-
-
 def real(_):
     for problem in REAL:
         with tempfile.TemporaryDirectory() as folder:
@@ -137,9 +117,7 @@ def real(_):
 
 
 def main():
-    jobs = {"table": print_table} | {
-        job.__name__: job for job in (limits, parts, speed, plot, real)
-    }
+    jobs = {"table": print_table} | {job.__name__: job for job in (limits, parts, speed, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs)[:-1])
     parser.add_argument("--seeds", type=int, default=32)
