@@ -144,6 +144,6 @@ def selectors(session: nox.Session) -> None:
 @nox.session
 def scores(session: nox.Session) -> None:
     """Score per attempt: `mutate` on real problems, and the selectors on simulated ones."""
-    develop(session, "matplotlib")
+    develop(session)
     session.run("python", "tests/benchmarks/bundled.py")
     session.run("python", "tests/benchmarks/selector_quality.py", *session.posargs)
