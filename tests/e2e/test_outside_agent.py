@@ -9,7 +9,7 @@ import pytest
 
 from hillclimb import Search, climb, open_run, resume
 from hillclimb.sdk import ConfigError, RunClient
-from support import COUNTING_AGENT, hillclimb, hillclimb_json, make_problem
+from support import COUNTING_AGENT, HILLCLIMB, hillclimb, hillclimb_json, make_problem, wait_until
 
 WORKER = """
 from pathlib import Path
@@ -118,3 +118,33 @@ def test_a_score_from_python_never_tops_a_run_that_has_a_verifier(problem):
             search.add("print(1)", 1000)
         search.tell(search.ask(), "print(1)", 1000)
     assert open_run("run").best.candidate_id == "c000"
+
+
+def test_a_second_tell_waits_for_a_resume_that_is_scoring_the_first(problem):
+    run, journal = start(problem, 1), Path("run/journal.jsonl")
+    run.tell(write(run.ask(), "import time; time.sleep(0.1); print(3)"))
+    journal.write_text(journal.read_text().rpartition('{"event":"told"')[0])
+
+    with subprocess.Popen(
+        [*HILLCLIMB, "resume", "run"], stderr=subprocess.PIPE, text=True
+    ) as search:
+        wait_until(lambda: list(Path("run").glob("work/*")) or search.poll() is not None)
+        Path("run/inbox/1.json").write_text('{"kind": "tell", "candidate_id": "1", "id": "1"}')
+        assert "Traceback" not in search.communicate()[1]
+    assert [c.val_score for c in open_run("run").candidates] == [0, 3]
+
+
+def test_no_step_is_given_before_the_baseline_is_scored(problem):
+    start(problem, 2)
+    journal = Path("run/journal.jsonl")
+    journal.write_text(journal.read_text().partition('{"event":"added"')[0])
+    with pytest.raises(ConfigError, match="hillclimb resume"):
+        RunClient("run").ask()
+
+
+def test_work_that_was_given_up_stays_in_its_folder(problem):
+    run = start(problem, 3)
+    step = run.ask()
+    run.tell(write(step, "print(5)"), abandon=True)
+    run.tell(write(run.ask(), "print(1)"))
+    assert run.add(step["folder"])["val_score"] == 5

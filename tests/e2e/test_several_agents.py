@@ -47,3 +47,13 @@ def test_a_free_tuner_works_between_paid_calls_and_does_not_starve_them(tmp_path
     assert 0 < attempts["tuner"] <= attempts["model"]
     assert {c.operator for c in result.history if c.agent == "tuner"} == {"improve"}
     assert 1.5 not in {c.val_score for c in result.history if c.agent == "tuner"}
+
+
+def test_an_agent_with_nothing_to_try_leaves_the_budget_to_the_others(tmp_path):
+    problem = make_problem(tmp_path / "p", {"baseline.py": "print(0)\n"})
+    nothing_to_edit = (
+        "echo \"import os; os.system('echo 1') # $HILLCLIMB_CANDIDATE_ID\" > solution.py"
+    )
+    agents = {"mutate": {"agent": "mutate"}, "model": command(nothing_to_edit, None)}
+    history = climb(problem, attempts=10, agents=agents).history
+    assert Counter(c.agent for c in history)["model"] >= 4

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from hillclimb import climb, open_run, resume
-from hillclimb.sdk import ConfigError, RunClient
+from hillclimb import Search, climb, open_run, resume
+from hillclimb.sdk import ConfigError, RunClient, Selection, SelectorPolicy
 from support import (
     COUNTING_AGENT,
     HILLCLIMB,
@@ -70,6 +70,7 @@ def test_a_running_search_takes_a_hint_a_solution_and_a_stop(problem):
         assert (added["val_score"], added["best_id"]) == (50, "c002")
         let_through("c001")
         wait_until(lambda: is_out("c003"))
+        assert "too long" in hillclimb("add", "run", "x" * 300, status=2).stderr
         assert "will stop once" in hillclimb("stop", "run").stdout
         let_through("all")
         summary = json.loads(process.communicate()[0])
@@ -176,6 +177,28 @@ def test_a_kill_between_any_two_events_leaves_each_command_obeyed_exactly_once(p
         assert open_run("run").summary()["hints"] == ["Once."]
 
 
+def test_a_step_that_is_taken_up_again_has_no_pruned_inspiration():
+    class Inspired(SelectorPolicy):
+        def select(self, state, *, busy=frozenset()):
+            return Selection("c000", ["c001"], "Look at c001.")
+
+    with Search(Inspired, selector_params={"num_drafts": 0}, run_dir="run") as asker:
+        asker.add("a", 1), asker.add("b", 2), asker.ask()
+    RunClient("run").prune("c001")
+    with Search.open("run", selector=Inspired) as asker:
+        step = asker.ask()
+    assert (step.candidate_id, step.inspiration_ids, step.prompt_context) == ("c002", (), "")
+
+
+def test_a_search_from_python_obeys_a_stop():
+    with Search(attempts=10**6, run_dir="run") as asker:
+        asker.tell(asker.ask(), "a", 1)
+        with subprocess.Popen([*HILLCLIMB, "stop", "run"]) as command:
+            wait_until(lambda: list(Path("run").glob("inbox/*.json")))
+            assert asker.ask() is None
+    assert (command.returncode, open_run("run").state) == (0, "stopped")
+
+
 @pytest.mark.slow
 def test_hints_survive_real_kills_exactly_once(problem):
     search(problem, 1)
@@ -199,6 +222,9 @@ def test_a_target_and_a_plateau_end_a_search(problem):
     summary = hillclimb_json("resume", "run", "--target", "null", "--plateau", 3, *worse)
     assert (summary["stop_reason"], summary["attempts"]) == ("plateau", 5)
     assert summary["state"] == "finished"
+    resume("run", target=2, plateau=100)
+    RunClient("run").prune("c002")
+    assert open_run("run").state == "stopped"
 
 
 def test_rescore_scores_the_same_candidates_anew_and_can_be_searched_on(problem):

@@ -42,13 +42,13 @@ class RunClient(RunReader):
 
     def add(self, path: str | os.PathLike[str]) -> dict[str, Any]:
         """Verifies a solution and adds it. Returns what `tell` does."""
-        event = self._send(Request("add", text=str(Path(path).expanduser().absolute())))
+        event = self._send(Request("add", text=wellformed(str(Path(path).expanduser().absolute()))))
         assert isinstance(event, events.Added)
         return self._result(event.step.candidate_id)
 
     def ask(self, candidate_id: str = "") -> dict[str, Any] | None:
         """A new step, or None once the search is over. An id picks up a step that is out."""
-        event = self._send(Request("ask", candidate_id))
+        event = self._send(Request("ask", wellformed(candidate_id)))
         if isinstance(event, events.Asked):
             candidate_id = event.step.candidate_id
         elif isinstance(event, events.Assigned):
@@ -64,7 +64,9 @@ class RunClient(RunReader):
         self, candidate_id: str, summary: str = "", *, abandon: bool = False
     ) -> dict[str, Any]:
         """Verifies a step's folder. Returns its exported line, with `best_id` and `best_score`."""
-        event = self._send(Request("tell", candidate_id, _storable(summary), abandon=abandon))
+        event = self._send(
+            Request("tell", wellformed(candidate_id), _storable(summary), abandon=abandon)
+        )
         assert isinstance(event, events.Told)
         return self._result(event.candidate_id)
 

@@ -1,6 +1,7 @@
 """Takes steps from the planner, and records in the journal what becomes of them."""
 
 from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
 from time import monotonic, time
 from typing import Self
@@ -15,7 +16,7 @@ from hillclimb.history.files import Files, wellformed
 from hillclimb.history.journal import Journal
 from hillclimb.history.store import Store
 from hillclimb.redaction import Redactor
-from hillclimb.selection.budget import stop_reason
+from hillclimb.selection.budget import reason_to_stop
 from hillclimb.selection.planner import StepPlanner
 
 MAX_SUMMARY = 200  # characters
@@ -35,7 +36,9 @@ class Recorder:
         self._store = store
         self._planner = planner
         planner.attach(store)
-        self._left_over = dict.fromkeys(self.run.open_steps)  # that an earlier process left open
+        self._inherited_steps = dict.fromkeys(
+            self.run.open_steps
+        )  # that an earlier process left open
         self._has_begun = False
         self.use_clock(monotonic)
         configured = events.Configured(planner.config.stored(), limit)
@@ -72,8 +75,13 @@ class Recorder:
         if reason != self.run.stopped:
             self.record(events.Stopped(reason, self._seconds(), _now(), details))
 
-    def stop_reason(self) -> str | None:
-        return stop_reason(self.run)
+    def note_waiting_time(self) -> None:
+        """Decisions see only recorded time, and none is recorded while an outside agent works."""
+        if self.run.stopped == WAITING and self.run.outside and self.run.limit.seconds:
+            self.record(events.Stopped(WAITING, self._seconds(), _now()))
+
+    def reason_to_stop(self) -> str | None:
+        return reason_to_stop(self.run)
 
     def record(self, event: events.AnyEvent) -> None:
         """For a fact about the run that holds no code."""
@@ -87,9 +95,10 @@ class Recorder:
         """
         if self.run.stop_requested:
             return None
-        if step := self._take_left_over(score_only, request):
+        if step := self._take_inherited_step(score_only, request):
             return step
-        if score_only or self.stop_reason():
+        # What calls under way have only reserved may come back, so it keeps no outside agent out.
+        if score_only or reason_to_stop(self.run, with_reserved=not request):
             return None
         decision = self._planner.decide(self.next_id(first=1))
         if isinstance(decision, str):
@@ -107,7 +116,7 @@ class Recorder:
         summary = summary.strip() or gist(start.files if start else {}, files)
         written = events.Written(name, code, seconds, NO_USAGE, _now(), _one_line(summary))
         self._store.append([*texts, written])
-        self._left_over.pop(name, None)
+        self._inherited_steps.pop(name, None)
 
     def finish(
         self,
@@ -123,16 +132,9 @@ class Recorder:
 
         `solution` is the files and their fingerprint, or None for what was saved.
         """
-        name, seconds, summary = (
-            step.candidate_id or self.next_id(),
-            self._seconds(),
-            _one_line(summary),
-        )
-        code, texts = (
-            self._store.new_code(*solution)
-            if solution
-            else (self.run.written.get(name, Code()), [])
-        )
+        name, summary = step.candidate_id or self.next_id(), _one_line(summary)
+        saved, seconds = self.run.written.get(name, Code()), self._seconds()
+        code, texts = self._store.new_code(*solution) if solution else (saved, [])
         event: events.Told | events.Added
         if name in self.run.open_steps:
             event = events.Told(name, code, outcome, seconds, usage, _now(), summary, request)
@@ -140,20 +142,22 @@ class Recorder:
             step = replace(step, candidate_id=name)
             event = events.Added(step, code, outcome, seconds, _now(), summary, request)
         self._store.append([*texts, event])
-        self._left_over.pop(name, None)
+        self._inherited_steps.pop(name, None)
         candidate = self.run.get(name)
         self._planner.announce(candidate)
         return candidate
 
-    def adopt(self, step: Step, files: Files | None, fingerprint: str, old: Candidate) -> None:
+    def adopt(
+        self, step: Step, files: Files | None, fingerprint: str, summary: str, usage: Usage
+    ) -> None:
         """Takes over a candidate of another run, as an open step that is still to be scored."""
-        batch: list[events.AnyEvent] = [events.Asked(step, 0.0, _now())]
+        name = step.candidate_id
+        batch: list[events.AnyEvent] = [events.Asked(step, 0.0, _now()), events.Spent(name, usage)]
         if files is not None:
             code, texts = self._store.new_code(files, fingerprint)
-            written = events.Written(step.candidate_id, code, 0.0, old.usage, _now(), old.summary)
-            batch += [*texts, written]
+            batch += [*texts, events.Written(name, code, 0.0, NO_USAGE, _now(), summary)]
         self._store.append(batch, sync=False)
-        self._left_over[step.candidate_id] = None
+        self._inherited_steps[name] = None
 
     def reopen(self, candidate_ids: Iterable[str]) -> None:
         """These failed through no fault of their own, and a resume will score them again."""
@@ -167,7 +171,8 @@ class Recorder:
     def next_id(self, *, first: int = 1) -> str:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""
         candidates = self.run.candidates
-        return f"c{int(candidates[-1].candidate_id[1:]) + 1 if candidates else first:03d}"
+        number = int(candidates[-1].candidate_id[1:]) + 1 if candidates else first
+        return next(name for n in count(number) if (name := f"c{n:03d}") not in self.run)
 
     def close(self) -> None:
         self._store.close()
@@ -178,9 +183,9 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _take_left_over(self, score_only: bool, request: str | None) -> Step | None:
+    def _take_inherited_step(self, score_only: bool, request: str | None) -> Step | None:
         run = self.run
-        for name in self._left_over:
+        for name in self._inherited_steps:
             step, is_saved = run.open_steps[name], name in run.written
             if request and (is_saved or name in run.outside):
                 continue
@@ -190,19 +195,22 @@ class Recorder:
             )
             if is_early or (score_only and not is_saved):
                 continue
-            del self._left_over[name]
+            del self._inherited_steps[name]
             if run.get(name).pruned and not is_saved:
                 self.finish(step, None, Outcome("abandoned", error="It was pruned unwritten."))
-                return self._take_left_over(score_only, request)
+                return self._take_inherited_step(score_only, request)
             agents = (EXTERNAL,) if request else self._planner.agents
-            if (
-                agents
-                and not is_saved
-                and (request or name in run.outside or step.agent not in agents)
-            ):
+            changes_hands = request or name in run.outside or step.agent not in agents
+            if agents and changes_hands and not is_saved:
                 self.record(events.Assigned(name, agents[0], _now(), request))
-            return run.open_steps[name]
+            return self._without_pruned(run.open_steps[name])
         return None
+
+    def _without_pruned(self, step: Step) -> Step:
+        kept = tuple(name for name in step.inspiration_ids if not self.run.get(name).pruned)
+        if kept == step.inspiration_ids:
+            return step
+        return replace(step, inspiration_ids=kept, prompt_context="")  # which may describe them
 
     def _seconds(self) -> float:
         return round(self._clock() - self._epoch, 4)

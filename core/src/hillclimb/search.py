@@ -18,6 +18,7 @@ from hillclimb.history.numbers import finite
 from hillclimb.history.outcome import outcome_of
 from hillclimb.history.store import Store, Writer
 from hillclimb.recorder import Recorder
+from hillclimb.runner.send import obey_steering
 from hillclimb.selection.panels import Panel
 from hillclimb.selection.planner import CLASS_PREFIX, StepPlanner
 from hillclimb.selection.policy import SelectorPolicy
@@ -111,8 +112,10 @@ class Search(Recorder):
     def ask(self) -> Step | None:
         """The next step, or None when the search is over. Never waits for steps that are out."""
         with self._lock:
-            if self.run.stop_requested or self._left_over or not self.stop_reason():
+            if self.run.stop_requested or self._inherited_steps or not self.reason_to_stop():
                 self.begin()
+            if isinstance(self._store, Writer):
+                obey_steering(self._store)
             return self.take_step()
 
     def tell(
@@ -190,7 +193,7 @@ class Search(Recorder):
         with self._lock:
             if self._has_begun and not self.run.stopped:
                 with suppress(JournalError):  # it is closed already, or the disk is full
-                    self.stop((not self.run.open_steps and self.stop_reason()) or "stopped")
+                    self.stop((not self.run.open_steps and self.reason_to_stop()) or "stopped")
                     save_overview(self.run, self.run_dir)
             super().close()
 

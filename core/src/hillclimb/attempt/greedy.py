@@ -26,7 +26,7 @@ PACKAGES_SIZE = 3_000
 
 JOBS = {
     "draft": "Write a new solution. Choose an approach that can beat the best so far and that "
-    "differs from any draft below, and get it to work: it will be refined later.",
+    "differs from any draft below, and get it to work.",
     "debug": "This solution fails. Find the cause in the verifier's output, and fix it with the "
     "smallest change that keeps its approach. Do not hide the error or fall back on a trivial "
     "answer.",
@@ -84,7 +84,7 @@ def _task(problem: Problem, brief: Brief) -> dict[str, str]:
         rules = [
             f"The solution is the {kind} `{problem.solution}`. No other file of yours is kept.",
             *rules,
-            "It runs in a folder with the read-only links `problem` and `data`.",
+            "It runs beside two read-only folders: `problem`, and `data` with the inputs.",
         ]
     if spec.time_limit_s:
         rules.append(
@@ -138,9 +138,8 @@ def _start(problem: Problem, brief: Brief) -> str:
     if start.instance_scores:
         worst = sorted(start.instance_scores.items(), key=lambda item: item[1])
         worst = worst if brief.higher_is_better else worst[::-1]
-        parts.append(
-            f"The test instances on which it is weakest, with its scores: {_figures(dict(worst[: min(8, (len(worst) + 1) // 2)]))}."
-        )
+        figures = _figures(dict(worst[: min(8, (len(worst) + 1) // 2)]))
+        parts.append(f"The test instances on which it is weakest, with its scores: {figures}.")
     if start.feedback:
         parts += ["The verifier's feedback:", fenced(_clip(start.feedback, FEEDBACK_SIZE))]
     return "\n\n".join(parts)

@@ -250,12 +250,12 @@ class Writer(Reader):
             for event, line in zip(batch, lines, strict=True):
                 self._take(event, len(line))
                 self._end += len(line)
-        except BaseException:  # a full disk, or Ctrl-C: the file and the run must not part ways
-            if applying:
-                self.close()
-            else:
+        except BaseException as error:  # the file and the run must not part ways
+            if not applying or isinstance(error, Exception):  # a full disk, or an impossible event
                 with suppress(OSError):
                     os.ftruncate(self._output, start)
+            if applying:
+                self.close()
             raise
 
     def close(self) -> None:

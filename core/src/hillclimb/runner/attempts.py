@@ -37,6 +37,7 @@ class Attempts:
         self._context = context
         self._scheduler = scheduler
         self._advice_given = {""}
+        self.in_flight: set[str] = set()  # the steps that the loop has started
 
     async def attempt(self, step: Step) -> None:
         """Takes a step from `take_step` through writing and saving, then check, score and tell."""
@@ -50,7 +51,9 @@ class Attempts:
             raise result.stop
         if result.failure:
             outcome = Outcome("abandoned", error=result.failure, call_failed=result.call_failed)
-            self.outages.agent_failed(self.tell(step, None, outcome), declined=result.declined)
+            self.outages.agent_failed(
+                self.record_outcome(step, None, outcome), declined=result.declined
+            )
             return
         self.outages.excuse_failed_calls()
         self._recorder.save(step, result.files, self.fingerprint(result.files), result.summary)
@@ -65,13 +68,13 @@ class Attempts:
         """
         solution = self._run.files(self._run.written[step.candidate_id]) if files is None else files
         if rejection := self._check(step, solution):
-            return self.tell(step, files, rejection, request)
+            return self.record_outcome(step, files, rejection, request)
 
         try:
             verdict = await self.comparison.judge(solution)
         except WorkerLost:
             lost = Outcome("failing", error="Each worker that scored it died.")
-            return self.tell(step, files, lost, request)
+            return self.record_outcome(step, files, lost, request)
         result = verdict.measurement
         if result.error and step.candidate_id == BASELINE_ID:
             raise BaselineError(
@@ -99,9 +102,9 @@ class Attempts:
             save_outputs(
                 self._folder, step.candidate_id or self._recorder.next_id(), result.outputs
             )
-        return self.tell(step, files, outcome, request)
+        return self.record_outcome(step, files, outcome, request)
 
-    def tell(
+    def record_outcome(
         self, step: Step, files: Files | None, outcome: Outcome, request: str | None = None
     ) -> Candidate:
         code = None if files is None else (files, self.fingerprint(files))

@@ -55,7 +55,7 @@ class Comparison:
     async def prepare(self, *, searching: bool) -> None:
         """Called once the baseline is scored. `searching` is False for a command such as `tell`."""
         self._searching = searching
-        if searching and (self._run.open_steps or not self._recorder.stop_reason()):
+        if searching and (self._run.open_steps or not self._recorder.reason_to_stop()):
             self._recheck_at = 0 if self._is_resumed else self._recheck_at
             self._announce_disturbance()
             await self._in_turn(self._study_verifier)

@@ -39,7 +39,7 @@ class Inbox:
     def requests(self) -> list[Request]:
         """Oldest first."""
         found = []
-        for path in sorted(self._path.glob("*.json")):
+        for path in sorted(self._path.glob("*.json")) if os.access(self._path, os.R_OK) else ():
             with suppress(FileNotFoundError, msgspec.DecodeError):  # withdrawn, or not ours
                 found.append(msgspec.json.decode(path.read_bytes(), type=Request))
         return found

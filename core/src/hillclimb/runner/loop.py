@@ -32,12 +32,13 @@ class Runner:
         # For --accept-changes: the problem as it is now, and the names of its changed files.
         self.changes: tuple[ProblemRecord, Sequence[str]] | None = None
         self._run = recorder.run
+        self._is_outside = all(agent.outside for agent in context.agents.values())
         self._executor = executor
         self._scheduler = Scheduler(executor)
         self._attempts = Attempts(recorder, folder, context, self._scheduler)
         self._comparison = self._attempts.comparison
         self._requests = RequestHandler(recorder, folder, context, self._attempts, self._scheduler)
-        self._in_flight = 0
+        self._settled_revision: int | None = 0  # None while comparisons are being settled
 
     def run(
         self, on_finish: Callable[[Candidate], None] | None = None, *, score_only: bool = False
@@ -48,34 +49,34 @@ class Runner:
         only after the attempts in flight have been recorded.
         """
         self._attempts.on_finish = on_finish or self._attempts.on_finish
-        is_outside = all(agent.outside for agent in self.context.agents.values())
+        is_outside = self._is_outside
         with self._opened():
-            has_ended = self._run.stopped and self._run.stopped == self.recorder.stop_reason()
+            has_ended = self._run.stopped and self._run.stopped == self.recorder.reason_to_stop()
             if self._run.open_steps or self._run.stop_requested or not has_ended:
                 self.recorder.begin()
             self._warn_if_unsandboxed()
-            self._complete(self._prepare())
+            self._run_exclusively(self._prepare())
             self._obey_waiting_commands()
             self._drive(lambda: self._start_attempts(score_only=score_only or is_outside))
-            reason = self.recorder.stop_reason()
+            reason = self.recorder.reason_to_stop()
             if is_outside and not score_only and (not reason or self._run.outside):
                 return self._stop(WAITING)
             if reason != "stopped":
-                self._complete(self._conclude())
+                self._run_exclusively(self._conclude())
             return self._stop(reason or ("rescored" if score_only else "interrupted"))
 
     def serve(self, request: Request) -> None:
         """Obeys one command for a run in which no search is going."""
         with self._opened(request):
+            self.recorder.note_waiting_time()
             if request.needs_verifier:
                 self._warn_if_unsandboxed()
-                self._complete(self._comparison.prepare(searching=False))
+                self._run_exclusively(self._comparison.prepare(searching=False))
             self._obey_waiting_commands()
-            reason = self._run.stopped
-            if reason == WAITING and not (self._run.outside and not self._run.stop_requested):
-                reason = self.recorder.stop_reason() or WAITING
+            self._run_exclusively(self._comparison.settle())
+            reason = self._reason_after_command()
             if reason and reason != WAITING and not reason.startswith(("error", "interrupted")):
-                self._complete(self._conclude())
+                self._run_exclusively(self._conclude())
             if reason and not self._scheduler.stopping:
                 self.recorder.stop(reason)
             if self._run.best and (request.needs_verifier or request.kind == "prune"):
@@ -83,11 +84,20 @@ class Runner:
             if self._scheduler.stopping:
                 raise self._scheduler.error or KeyboardInterrupt
 
+    def _reason_after_command(self) -> str | None:
+        """A `tell` can end a search, and a prune can take away the reason for which it ended."""
+        before, now = self._run.stopped, self.recorder.reason_to_stop()
+        if before == WAITING and (self._run.stop_requested or not self._run.outside):
+            return now or WAITING
+        if before in ("target", "plateau"):
+            return now or (WAITING if self._is_outside else "stopped")
+        return before
+
     @contextmanager
     def _opened(self, own_request: Request | None = None) -> Iterator[None]:
         clock = ActiveClock()
         self.recorder.use_clock(clock)
-        self._requests.own = own_request
+        self._requests.own_request = own_request
         with self.recorder, closing(self._executor), self._scheduler.handling_signals():
             remove(self.folder.work)  # what a killed search left
             self._attempts.ledger.charge_cut_off_calls()
@@ -118,11 +128,11 @@ class Runner:
                 return
             self._scheduler.step()
 
-    def _complete(self, task: Task[None]) -> None:
+    def _run_exclusively(self, task: Task[None]) -> None:
         """Runs one coroutine with no verifier of a command beside it."""
         if self._scheduler.stopping:
             return task.close()
-        with self._requests.without_verifier():
+        with self._requests.holding_verifier():
             self._scheduler.start(task)
             return self._drive(lambda: None)
 
@@ -144,7 +154,7 @@ class Runner:
         pin, known_good = self.context.problem.pin, self._run.best
         if not self._run.candidates:
             await self._comparison.measure({})
-        elif pin and pin.watched and known_good and not self.recorder.stop_reason():
+        elif pin and pin.watched and known_good and not self.recorder.reason_to_stop():
             await self._comparison.measure(known_good.files)
 
     async def _accept_changes(self, record: ProblemRecord, names: Sequence[str]) -> None:
@@ -157,12 +167,13 @@ class Runner:
 
     def _start_attempts(self, *, score_only: bool) -> None:
         while (
-            self._in_flight < max(1, self._executor.slots())
+            self._is_settled()
+            and len(self._attempts.in_flight) < max(1, self._executor.slots())
             and self._attempts.ledger.is_up_to_date()
             and not self._scheduler.stopping
             and (step := self.recorder.take_step(score_only=score_only))
         ):
-            self._in_flight += 1
+            self._attempts.in_flight.add(step.candidate_id)
             self._scheduler.start(self._attempt(step))
             self._requests.poll()
         if not self._scheduler.busy:
@@ -172,7 +183,19 @@ class Runner:
         try:
             await self._attempts.attempt(step)
         finally:
-            self._in_flight -= 1
+            self._attempts.in_flight.remove(step.candidate_id)
+
+    def _is_settled(self) -> bool:
+        """After a prune, no step is decided until it is known which candidate is the best."""
+
+        async def settle() -> None:
+            self._settled_revision = None
+            await self._comparison.settle()
+            self._settled_revision = self._run.revision
+
+        if self._settled_revision not in (None, self._run.revision):
+            self._scheduler.start(settle())
+        return self._settled_revision is not None
 
     async def _conclude(self) -> None:
         await self._attempts.outages.check_at_end()

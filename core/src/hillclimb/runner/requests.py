@@ -1,7 +1,7 @@
 """Obeys the commands in a run's inbox, for the process that holds the run's lock."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from hillclimb.attempt.attempt import collect_solution
@@ -10,6 +10,7 @@ from hillclimb.attempt.workspace import remove
 from hillclimb.errors import ConfigError, HillclimbError, JournalError
 from hillclimb.history import events
 from hillclimb.history.events import WAITING, Outcome, Step
+from hillclimb.history.files import wellformed
 from hillclimb.history.layout import RunFolder
 from hillclimb.problem.solution import SolutionError
 from hillclimb.recorder import Recorder
@@ -30,7 +31,7 @@ class RequestHandler:
         scheduler: Scheduler,
     ) -> None:
         # In a command's process: its own request, which is the only one that it verifies.
-        self.own: Request | None = None
+        self.own_request: Request | None = None
         self._recorder, self._run = recorder, recorder.run
         self._folder, self._inbox = folder, Inbox(folder)
         self._context = context
@@ -49,7 +50,7 @@ class RequestHandler:
                     self._scheduler.start(self._obey(request))
 
     @contextmanager
-    def without_verifier(self) -> Iterator[None]:
+    def holding_verifier(self) -> Iterator[None]:
         """Meanwhile, requests that need the verifier wait."""
         self._verifying = True
         try:
@@ -60,19 +61,36 @@ class RequestHandler:
     def _may_start(self, request: Request) -> bool:
         if request.kind in steering.KINDS:
             return True
-        has_baseline = self._run.finished or not self._context.problem.baseline_files
-        if self._scheduler.stopping or not (has_baseline or self.own):
+        if self._scheduler.stopping or not (self._has_baseline() or self.own_request):
             return False
-        return not request.needs_verifier or (not self._verifying and self.own in (None, request))
+        if request.kind == "tell" and self._is_being_scored(request.candidate_id):
+            return False
+        return not request.needs_verifier or (
+            not self._verifying and self.own_request in (None, request)
+        )
+
+    def _has_baseline(self) -> bool:
+        return bool(self._run.finished or not self._context.problem.baseline_files)
+
+    def _is_being_scored(self, name: str) -> bool:
+        """A resumed search scores what a `tell` had saved before it was cut short."""
+        with suppress(ConfigError):
+            name = self._run.find(name).candidate_id
+        return name in self._run.outside and name in self._attempts.in_flight
 
     async def _obey(self, request: Request) -> None:
         try:
+            if request.kind not in steering.KINDS and not self._has_baseline():
+                raise ConfigError(
+                    f"This run was stopped before its baseline was scored. First run: "
+                    f"hillclimb resume {self._folder.path}"
+                )
             if request.kind == "ask":
                 self._ask(request)
             elif request.id in self._run.requests:
                 pass  # a kill came between the journal and the inbox
             elif request.needs_verifier:
-                with self.without_verifier():
+                with self.holding_verifier():
                     await (self._add if request.kind == "add" else self._tell)(request)
             else:
                 self._recorder.record(steering.event_for(self._run, request))
@@ -82,6 +100,9 @@ class RequestHandler:
             raise
         except HillclimbError as error:
             self._inbox.refuse(request, error)
+        except OSError as error:  # as for a path of the user's that cannot be read
+            cause = f"{str(error.filename)[:200]}: {error.strerror}."
+            self._inbox.refuse(request, ConfigError(wellformed(cause)))
         self._inbox.remove(request)
 
     async def _add(self, request: Request) -> None:
@@ -103,7 +124,7 @@ class RequestHandler:
             step = self._recorder.take_step(request=request.id)
         if step is None:
             return
-        if self.own and self._run.stopped != WAITING:
+        if self.own_request and self._run.stopped != WAITING:
             self._recorder.stop(WAITING)
         if not (folder := self._folder.step(step.candidate_id)).exists():
             brief, draft = self._attempts.brief(step), folder.with_suffix(".new")
@@ -119,7 +140,7 @@ class RequestHandler:
         summary = self._context.workspace.redact(request.text)
         if request.abandon:
             error = f"The agent gave it up. {summary}".strip()
-            self._attempts.tell(step, None, Outcome("abandoned", error=error), request.id)
+            self._attempts.record_outcome(step, None, Outcome("abandoned", error=error), request.id)
         else:
             folder, start = self._folder.step(step.candidate_id), self._attempts.brief(step).files
             try:
@@ -147,8 +168,8 @@ class RequestHandler:
         raise ConfigError(f"{name} has been told already, and is {candidate.status}. {out}{keep}")
 
     def _remove_told_folders(self, *, but: str) -> None:
-        """Their code is in the journal. The last one stays, as a shell may still be in it."""
+        """Those whose code is in the journal. The last one stays, as a shell may still be in it."""
         told = {e.candidate_id for e in self._run.requests.values() if isinstance(e, events.Told)}
         for folder in self._folder.step("").glob("*"):
-            if folder.name in told and folder.name != but:
+            if folder.name in told and folder.name != but and self._run.get(folder.name).code_hash:
                 remove(folder)

@@ -7,7 +7,7 @@ from time import time
 from typing import Any
 
 from hillclimb.errors import ConfigError
-from hillclimb.history.events import Excused, Hinted, Pruned, Step
+from hillclimb.history.events import Excused, Hinted, Pruned, Step, Usage
 from hillclimb.history.layout import JOURNAL, RunFolder
 from hillclimb.history.store import Reader
 from hillclimb.problem.fingerprint import fingerprint
@@ -16,6 +16,7 @@ from hillclimb.problem.formats import format_of
 from hillclimb.problem.pinned import recorded_problem
 from hillclimb.runner.launch import Plan, resume
 from hillclimb.runner.loop import Runner
+from hillclimb.selection.budget import cut_off_cost
 from hillclimb.settings.config import Config
 from hillclimb.settings.document import Document
 
@@ -78,7 +79,9 @@ def _copy_history(old: Reader, runner: Runner) -> None:
         if name in run.written:
             files = run.files(run.written[name])
         mark = fingerprint(files or {}, runner.context.problem.baseline_files if files else None)
-        recorder.adopt(run.open_steps.get(name, step), files, mark, c)
+        cut_off = (call for call in run.reservations.values() if call.candidate_id == name)
+        usage = sum((Usage(cut_off_cost(run, call)) for call in cut_off), c.usage)
+        recorder.adopt(run.open_steps.get(name, step), files, mark, c.summary, usage)
     if excused := run.excused - recorder.run.excused:
         recorder.record(Excused(tuple(sorted(excused))))
     for name, reason in list(run.prunes.items())[len(recorder.run.prunes) :]:

@@ -3,7 +3,7 @@
 import logging
 from contextlib import closing, suppress
 from pathlib import Path
-from time import sleep, time
+from time import monotonic, sleep, time
 
 from hillclimb.errors import ConfigError, HillclimbError, RunLocked
 from hillclimb.history.events import Stopped
@@ -14,6 +14,7 @@ from hillclimb.runner.inbox import Inbox, Request
 from hillclimb.runner.run_files import copy_best
 
 POLL_SECONDS = 0.02
+NOTICE_SECONDS = 5
 
 log = logging.getLogger("hillclimb")
 
@@ -25,25 +26,35 @@ def send(run_dir: Path, request: Request) -> None:
     """
     inbox = Inbox(RunFolder(run_dir))
     inbox.put(request)
+    notice_at: float | None = monotonic() + NOTICE_SECONDS
     try:
         while inbox.holds(request):
             try:
                 store = Writer(run_dir, wait=0)
             except RunLocked:
+                if notice_at and monotonic() > notice_at and not request.needs_verifier:
+                    log.warning("Waiting for the process that has %s open.", run_dir)
+                    notice_at = None
                 sleep(POLL_SECONDS)
                 continue
             with closing(store):
                 if inbox.holds(request):
-                    _obey(store, inbox, request)
+                    _obey(store, request)
     finally:
         inbox.remove(request)
     inbox.raise_refusal(request)
 
 
-def _obey(store: Writer, inbox: Inbox, request: Request) -> None:
-    for waiting in inbox.requests():  # with those of commands that were killed, in their order
-        if waiting.kind in steering.KINDS:
-            _steer(store, inbox, waiting)
+def obey_steering(store: Writer) -> None:
+    """Obeys each hint, prune and stop that is waiting, oldest first."""
+    inbox = Inbox(RunFolder(store.run_dir))
+    for request in inbox.requests():
+        if request.kind in steering.KINDS:
+            _steer(store, inbox, request)
+
+
+def _obey(store: Writer, request: Request) -> None:
+    obey_steering(store)
     if request.kind not in steering.KINDS:
         _serve(store, request)
     elif request.id in store.run.requests and steering.needs_runner(store.run, request):
@@ -60,7 +71,7 @@ def _steer(store: Writer, inbox: Inbox, request: Request) -> None:
             store.append([steering.event_for(run, request)])
     except ConfigError as error:
         return inbox.refuse(request, error)
-    if request.kind == "stop" and run.stopped is None:  # it was killed
+    if request.kind == "stop" and run.stopped is None:  # it was killed, or is a `Search`
         store.append([Stopped("stopped", time=time())])
     if request.kind == "prune" and run.problem:
         with suppress(FileNotFoundError):

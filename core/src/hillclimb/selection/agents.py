@@ -13,6 +13,7 @@ from hillclimb.selection.state import SearchState
 RECENT = 100  # of an agent's attempts, which are all that its gain is estimated from
 MEMORY = 3.0  # calls of the costliest agent, over which an old result loses most of its weight
 EXPLORATION = 0.4  # of the budget spent so far, for an agent that has hardly been tried
+REST = 10  # steps that go to others after an agent could not work
 FREE_PATIENCE = 8  # attempts in which a free agent may fail to improve on one best
 FREE_PER_PAID = 5  # attempts in a row; but only one where attempts are the budget
 
@@ -37,6 +38,9 @@ def choose_agent(
     free = [name for name in agents if name not in main]
     if step.operator == "improve" and (name := _free_turn(run, free)):
         return name
+    # An attempt that was declined, or lost in an outage, is in no figure below.
+    idle = [c.agent for c in run.candidates[-REST:] if c.candidate_id in run.excused]
+    main = [name for name in main if name not in idle] or [min(main, key=idle.count)]
     in_flight = Counter(other.agent for other in state.inflight)
     return _best_buy(run, {n: len(run.journal.finished_by(n)) + in_flight[n] for n in main})
 

@@ -16,7 +16,7 @@ class BudgetLeft:
     fraction_left: float  # the least of the three shares
 
     @classmethod
-    def of(cls, run: Run) -> "BudgetLeft":
+    def of(cls, run: Run, *, with_reserved: bool = True) -> "BudgetLeft":
         limit = run.limit
         attempts = seconds = cost = None
         shares = [1.0]
@@ -27,7 +27,7 @@ class BudgetLeft:
             seconds = max(0.0, limit.seconds - run.seconds)
             shares.append(seconds / limit.seconds)
         if limit.cost_usd is not None:
-            reserved = _reserved(run, limit.cost_usd)
+            reserved = _reserved(run, limit.cost_usd) if with_reserved else 0.0
             # Rounded, because ten dimes add up to just under a dollar.
             cost = max(0.0, round(limit.cost_usd - (run.usage.cost_usd or 0.0) - reserved, 10))
             shares.append(round(cost / limit.cost_usd, 10))
@@ -41,7 +41,7 @@ class BudgetLeft:
         return "time" if self.seconds_left == 0 else "cost" if self.cost_left == 0 else None
 
 
-def stop_reason(run: Run) -> str | None:
+def reason_to_stop(run: Run, *, with_reserved: bool = True) -> str | None:
     """Why no new attempt may start, if none may."""
     target, plateau, best = run.config.get("target"), run.config.get("plateau"), run.best
     if run.stop_requested:
@@ -50,7 +50,7 @@ def stop_reason(run: Run) -> str | None:
         return "target"
     if plateau and run.journal.attempts_since_record() >= plateau:
         return "plateau"
-    return BudgetLeft.of(run).spent
+    return BudgetLeft.of(run, with_reserved=with_reserved).spent
 
 
 def _reserved(run: Run, budget: float) -> float:

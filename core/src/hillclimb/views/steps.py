@@ -6,7 +6,7 @@ from typing import Any
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.files import WHOLE_FOLDER
 from hillclimb.history.run import Run
-from hillclimb.selection.budget import stop_reason
+from hillclimb.selection.budget import reason_to_stop
 from hillclimb.views.reader import RunReader
 from hillclimb.views.summary import budget_left_words, leading_scores
 from hillclimb.views.text import one_line, printable, score_format, short_path
@@ -54,7 +54,8 @@ def describe_result(reader: RunReader, candidate: Candidate) -> str:
     if candidate.pruned:
         lines.append("It counts for nothing, because what it comes from has been pruned.")
     if candidate.operator != "baseline":
-        lines.append(_ending(reader) if stop_reason(run) else f"Left: {budget_left_words(run)}.")
+        is_over = reason_to_stop(run, with_reserved=False)
+        lines.append(_ending(reader) if is_over else f"Left: {budget_left_words(run)}.")
     return printable("\n".join(lines))
 
 

@@ -9,8 +9,7 @@ from typing import Any, Literal
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.events import WAITING
 from hillclimb.history.run import Run
-from hillclimb.selection import budget
-from hillclimb.selection.budget import BudgetLeft, cut_off_cost
+from hillclimb.selection.budget import BudgetLeft, cut_off_cost, reason_to_stop
 from hillclimb.views.agents import agent_figures
 from hillclimb.views.text import duration, one_line, printable, score_format
 from hillclimb.views.verdict import Verdict, estimate
@@ -23,7 +22,7 @@ def stop_reason(run: Run) -> str | None:
     if run.stopped:
         return None if run.stopped == WAITING else run.stopped
     # A search from Python need not be closed, and format 1 did not record every ending.
-    return None if run.open_steps or (run.opened and run.problem) else budget.stop_reason(run)
+    return None if run.open_steps or (run.opened and run.problem) else reason_to_stop(run)
 
 
 def stop_details(run: Run) -> str | None:

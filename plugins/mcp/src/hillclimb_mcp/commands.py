@@ -14,6 +14,7 @@ WAIT_WITHOUT_PROGRESS = 50.0  # seconds; many clients give up after 60
 STILL_RUNNING = json.dumps(
     {"still_running": True, "next": "Call this tool again, with the same arguments, to wait on."}
 )
+_REPEATABLE = ("prune", "stop")
 
 
 class Commands:
@@ -30,6 +31,8 @@ class Commands:
     async def run_long(self, ctx: Context, name: str, *arguments: str, **options: object) -> str:
         """The same for one that runs a verifier, with reports of progress."""
         words, began = _words(name, arguments, options), monotonic()
+        if words not in self._running:  # a later prune or stop must not take an old one's result
+            self._running = {w: t for w, t in self._running.items() if w[0] not in _REPEATABLE}
         task = self._running.pop(words, None) or asyncio.create_task(_output(words))
         hears_progress = "progress_token" in (ctx.request_context.meta or {})
         wait = self._wait or (None if hears_progress else WAIT_WITHOUT_PROGRESS)

@@ -37,8 +37,8 @@ class Tools:
 
         `problem` is the path of a folder with a problem.yaml, or one of: {problems}.
         The search ends after `attempts` steps, or earlier once the best score reaches `target`.
-        `run_dir` is a new folder for the run; by default one is made. The answer is JSON, and
-        every other tool takes its `run_dir`.
+        `run_dir` is a new folder for the run; by default one is made. The answer is JSON, in which
+        `attempts` counts those made so far. Every other tool takes its `run_dir`.
         """
         options = {"attempts": attempts, "target": target, "run_dir": run_dir}
         return await self._commands.run_long(
@@ -77,6 +77,7 @@ class Tools:
         """Take the next step: JSON with `candidate_id`, `operator`, `parent_id`, `folder` and
         `prompt`, or null once the search is over.
 
+        A search begins with three drafts, which start from the baseline and have no parent.
         Do what `prompt` says by editing the files in `folder`, with your own file tools or with
         `write_file`, and then call `tell`. Each call uses up one attempt, so do not call it just
         to look. To see a step again that you have not told yet, give its `candidate_id`.
@@ -96,7 +97,8 @@ class Tools:
         `summary` is your idea in one line; later prompts show it, so be specific. `abandon` gives
         the step up without scoring it. The answer is JSON: `status` (passing, failing or
         abandoned), `val_score`, `error`, `feedback`, `promoted` (true for a new best), `best_id`
-        and `best_score`. Whatever the status, go on with `ask`, which may ask for a repair.
+        and `best_score`; `seconds` is the whole search's time.
+        Whatever the status, go on with `ask`, which may ask for a repair.
         """
         return await self._commands.run_long(
             ctx, "tell", run_dir, candidate_id, summary=summary, abandon=abandon, json=True
@@ -134,6 +136,7 @@ class Tools:
 
         With `to`, its files are copied into that folder instead. With `branch`, for a repository,
         a new branch of that name gets them as one commit. Report the gain as the verdict gives it.
+        Only a noisy score has an interval. A holdout score is from inputs that no attempt saw.
         """
         verdict = (await self.status(run_dir)).partition("\n\nTop candidates")[0]
         patch = not (to or branch)
