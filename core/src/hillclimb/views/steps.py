@@ -50,7 +50,9 @@ def describe_result(reader: RunReader, candidate: Candidate) -> str:
         if candidate.run_seconds and candidate.run_seconds >= 1:
             lines[0] += f" It ran for {candidate.run_seconds:.1f} s."
         if candidate.feedback.strip():
-            lines.append(f"The verifier says: {one_line(candidate.feedback, 400)}")
+            said = candidate.feedback.strip().splitlines()
+            more = f" (and more: hillclimb show RUN {name})" * (len(said) > 1)
+            lines.append(f"The verifier says: {one_line(said[0], 400)}{more}")
     if candidate.pruned:
         lines.append("It counts for nothing, because what it comes from has been pruned.")
     if candidate.operator != "baseline":

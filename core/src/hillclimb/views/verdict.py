@@ -103,6 +103,8 @@ class _Case:
             which = "The best" if self._candidate is run.best else "Its"
             return f"{which} {metric} is {score(self._after.score)}"
         before = self._before.score
+        if self._candidate is run.baseline and len(run.finished) == 1:
+            return f"The baseline's {metric} is {score(before)}"
         if self._candidate is run.best and gain.score <= 0 and not gain.interval:
             return f"Nothing beat the baseline's {metric} of {score(before)}"
         change = f"from {score(before)} to {score(self._after.score)}"
