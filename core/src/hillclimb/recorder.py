@@ -1,7 +1,6 @@
 """Takes steps from the planner, and records in the journal what becomes of them."""
 
 from collections.abc import Callable, Iterable
-from itertools import count
 from pathlib import Path
 from time import monotonic, time
 from typing import Self
@@ -95,7 +94,7 @@ class Recorder:
         """
         if self.run.stop_requested:
             return None
-        if step := self._take_inherited_step(score_only, request):
+        if self._inherited_steps and (step := self._take_inherited_step(score_only, request)):
             return step
         # What calls under way have only reserved may come back, so it keeps no outside agent out.
         if score_only or reason_to_stop(self.run, with_reserved=not request):
@@ -172,7 +171,9 @@ class Recorder:
         """c000 is kept for the baseline, so that c001 is the first attempt with or without one."""
         candidates = self.run.candidates
         number = int(candidates[-1].candidate_id[1:]) + 1 if candidates else first
-        return next(name for n in count(number) if (name := f"c{n:03d}") not in self.run)
+        while (name := f"c{number:03d}") in self.run:
+            number += 1
+        return name
 
     def close(self) -> None:
         self._store.close()
@@ -213,13 +214,15 @@ class Recorder:
         return replace(step, inspiration_ids=kept, prompt_context="")  # which may describe them
 
     def _seconds(self) -> float:
-        return round(self._clock() - self._epoch, 4)
+        return (self._clock() - self._epoch + 0.00005) // 0.0001 / 10_000  # `round` is slow
 
 
 def _now() -> float:
-    return round(time(), 3)
+    return time() // 0.001 / 1000
 
 
 def _one_line(summary: str) -> str:
+    if not summary:
+        return ""
     line = " ".join(wellformed(summary[: 10 * MAX_SUMMARY]).split())
     return line if len(line) <= MAX_SUMMARY else line[: MAX_SUMMARY - 3] + "..."

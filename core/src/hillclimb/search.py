@@ -112,7 +112,8 @@ class Search(Recorder):
     def ask(self) -> Step | None:
         """The next step, or None when the search is over. Never waits for steps that are out."""
         with self._lock:
-            if self.run.stop_requested or self._inherited_steps or not self.reason_to_stop():
+            has_work = self._has_begun or self._inherited_steps or self.run.stop_requested
+            if has_work or not self.reason_to_stop():
                 self.begin()
             if isinstance(self._store, Writer):
                 obey_steering(self._store)

@@ -172,7 +172,7 @@ def _inspirations(problem: Problem, brief: Brief) -> str:
 
 
 def _listed(listing: Listing, names_size: int) -> list[str]:
-    rest = [f"Too long to show here: {names(listing.left_out, names_size)}."]
+    rest = [f"In the folder, but not shown here: {names(listing.left_out, names_size)}."]
     return listing.entries + (rest if listing.left_out else [])
 
 
@@ -183,7 +183,12 @@ def _result(candidate: Candidate) -> str:
     metrics = f" ({_figures(dict(islice(candidate.metrics.items(), 12)))})"
     is_slow = candidate.run_seconds and candidate.run_seconds >= 1
     seconds = f" in {candidate.run_seconds:.1f} s" if is_slow else ""
-    return f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}{seconds}."
+    noise = ""
+    if len(set(runs := candidate.measurements)) > 1:
+        noise = f", the mean of {len(runs)} noisy runs from {min(runs):.4g} to {max(runs):.4g}"
+    return (
+        f"scored {candidate.val_score:.10g}{metrics if candidate.metrics else ''}{seconds}{noise}."
+    )
 
 
 def _change(start: Candidate | None, child: Candidate) -> str:

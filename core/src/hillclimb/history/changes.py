@@ -49,11 +49,17 @@ def _changed_lines(before: Files, after: Files, path: str) -> Iterator[str]:
         return
     start = old.rfind("\n", 0, _common_length(old, new)) + 1
     same_end = _common_end(old, new, start)
-    parts = (
-        text[start : min(len(text) - same_end, start + _MOST_CHARACTERS)].split("\n")[:MOST_LINES]
-        for text in (old, new)
-    )
-    for line in islice(unified_diff(next(parts), next(parts), n=0, lineterm=""), 2, None):
+    ends = [len(text) - same_end for text in (old, new)]
+    parts = [
+        text[start : min(end, start + _MOST_CHARACTERS)].split("\n")
+        for text, end in zip((old, new), ends, strict=True)
+    ]
+    is_cut = max(ends) > start + _MOST_CHARACTERS or max(map(len, parts)) > MOST_LINES
+    lines = list(unified_diff(parts[0][:MOST_LINES], parts[1][:MOST_LINES], n=0, lineterm=""))[2:]
+    hunks = [number for number, line in enumerate(lines) if line.startswith("@@")]
+    if is_cut and len(hunks) > 1:  # the last may show only where each text was cut
+        del lines[hunks[-1] :]
+    for line in lines:
         if not line.startswith("@@") and (line := line.rstrip())[1:]:
             yield line if len(line) <= LINE_SIZE else line[:LINE_SIZE] + " [a long line]"
 

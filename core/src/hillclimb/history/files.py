@@ -126,10 +126,13 @@ class StoredFiles(Files):
 
     @classmethod
     def of(cls, files: Files) -> "StoredFiles":
-        if isinstance(files, StoredFiles):
+        if type(files) is StoredFiles:  # isinstance is slow for an abstract class
             return files
-        hashes = {path: text_hash(text) for path, text in files.items()}
-        return cls(hashes, {hashes[path]: text for path, text in files.items()}.__getitem__)
+        hashes, texts = {}, {}
+        for path, text in files.items():
+            hashes[path] = digest = text_hash(text)
+            texts[digest] = text
+        return cls(hashes, texts.__getitem__)
 
     def edited(self, texts: Mapping[str, str | None]) -> "StoredFiles":
         """A copy with these texts in place. None removes a file."""

@@ -28,7 +28,7 @@ def outcome_of(
         status, error = "abandoned", error or "The attempt was abandoned."
     elif number is None:
         status, error = "failing", error or f"The score is {score!r}, not a finite number."
-    if any(finite(value) is None for value in measurements):
+    if len(measurements) and any(finite(value) is None for value in measurements):
         raise ConfigError(f"measurements must be finite numbers, not {measurements!r}.")
     return Outcome(
         status,

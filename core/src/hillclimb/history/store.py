@@ -58,18 +58,17 @@ class Store:
         changes = None if base is None else stored.changes_from(base)
         is_relative = changes is not None and len(changes) < len(stored)
         hashes = dict(sorted((changes or {} if is_relative else stored.hashes).items()))
-        if outside := [path for path in hashes if not stays_inside(path)]:
-            raise ConfigError(f"{outside[0]!r} is not a relative path inside the solution.")
-        fresh = {digest: path for path, digest in hashes.items() if digest not in self._files}
-        texts = []
-        for digest, path in fresh.items():
-            if digest != REMOVED:
+        texts: dict[str, events.File] = {}
+        for path, digest in hashes.items():
+            if not stays_inside(path):
+                raise ConfigError(f"{path!r} is not a relative path inside the solution.")
+            if not (digest == REMOVED or digest in self._files or digest in texts):
                 event = as_event(text := stored[path], digest)
                 if is_relative and base and path in base:
                     event = as_edit(event, base.hashes[path], base[path])
                 self._remember(digest, text)
-                texts.append(event)
-        return events.Code(hashes, fingerprint, is_relative), texts
+                texts[digest] = event
+        return events.Code(hashes, fingerprint, is_relative), list(texts.values())
 
     def close(self) -> None:
         pass

@@ -1,7 +1,7 @@
 """Checks of what plugins answer. Each returns the answer in the form that the journal stores."""
 
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -104,9 +104,9 @@ def agent(author: str, answer: object, names: Collection[str]) -> str:
 
 
 def _inspirations(author: str, names: object, run: Run) -> tuple[str, ...]:
-    if isinstance(names, str) or not isinstance(names, Iterable):
+    if isinstance(names, str) or not hasattr(names, "__iter__"):
         raise PluginError(f"The plugin {author} must give inspiration_ids as a list of ids.")
-    return tuple(_with_status(author, name, "passing", run) for name in names)
+    return tuple([_with_status(author, name, "passing", run) for name in names])
 
 
 def _with_status(author: str, name: object, status: str, run: Run) -> str:

@@ -1,13 +1,12 @@
 """What is left of the budget, and whether the search is over, by the journal alone."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from hillclimb.history.events import Reserved
 from hillclimb.history.run import Run
 
 
-@dataclass(frozen=True, slots=True)
-class BudgetLeft:
+class BudgetLeft(Struct, frozen=True, gc=False):
     """Each amount is None if unlimited. Attempts in flight are already deducted."""
 
     attempts_left: int | None
@@ -19,19 +18,19 @@ class BudgetLeft:
     def of(cls, run: Run, *, with_reserved: bool = True) -> "BudgetLeft":
         limit = run.limit
         attempts = seconds = cost = None
-        shares = [1.0]
+        share = 1.0
         if limit.attempts is not None:
             attempts = max(0, limit.attempts - run.attempts)
-            shares.append(attempts / limit.attempts)
+            share = attempts / limit.attempts
         if limit.seconds is not None:
             seconds = max(0.0, limit.seconds - run.seconds)
-            shares.append(seconds / limit.seconds)
+            share = min(share, seconds / limit.seconds)
         if limit.cost_usd is not None:
             reserved = _reserved(run, limit.cost_usd) if with_reserved else 0.0
             # Rounded, because ten dimes add up to just under a dollar.
             cost = max(0.0, round(limit.cost_usd - (run.usage.cost_usd or 0.0) - reserved, 10))
-            shares.append(round(cost / limit.cost_usd, 10))
-        return cls(attempts, seconds, cost, min(shares))
+            share = min(share, round(cost / limit.cost_usd, 10))
+        return cls(attempts, seconds, cost, share)
 
     @property
     def spent(self) -> str | None:
@@ -43,10 +42,10 @@ class BudgetLeft:
 
 def reason_to_stop(run: Run, *, with_reserved: bool = True) -> str | None:
     """Why no new attempt may start, if none may."""
-    target, plateau, best = run.config.get("target"), run.config.get("plateau"), run.best
+    target, plateau = run.config.get("target"), run.config.get("plateau")
     if run.stop_requested:
         return run.stop_requested
-    if target is not None and best and (best.fitness or 0.0) >= run.fitness(target):
+    if target is not None and run.best and (run.best.fitness or 0.0) >= run.fitness(target):
         return "target"
     if plateau and run.journal.attempts_since_record() >= plateau:
         return "plateau"

@@ -1,5 +1,6 @@
 """The one place where a step is decided."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -66,7 +67,7 @@ class StepPlanner:
         return replace(step, sections=sections) if sections else step
 
     def announce(self, candidate: Candidate) -> None:
-        if not candidate.pruned:
+        if self._plugins.has("hillclimb_candidate_finished") and not candidate.pruned:
             state = self._state()
             self._plugins.hook.hillclimb_candidate_finished(candidate=candidate, state=state)
 
@@ -84,7 +85,7 @@ class StepPlanner:
         return self._step(candidate_id, scheduled, state)
 
     def _selected(self, candidate_id: str, state: SearchState) -> Step:
-        busy = frozenset(step.parent_id for step in state.inflight if step.parent_id)
+        busy = frozenset([step.parent_id for step in state.inflight if step.parent_id])
         self._target = ""
         selection = self._plugins.hook.hillclimb_select(state=state, busy=busy)
         if selection is None:
@@ -94,24 +95,26 @@ class StepPlanner:
         reason = selection.reason or (
             f"{self._author} chose {parent.candidate_id}, which scores {parent.val_score:.10g}."
         )
-        chosen = ScheduledStep("improve", reason, parent.candidate_id, selection.inspiration_ids)
-        step = self._step(candidate_id, chosen, state)
-        if step.operator == "draft":
-            return step
-        context, meta = selection.prompt_context, selection.meta
-        return replace(step, prompt_context=context, meta=meta, agent=selection.agent)
+        if parent.pruned:
+            return self._step(candidate_id, _instead_of_pruned(parent.candidate_id), state)
+        others = self._usable(selection.inspiration_ids, parent.candidate_id)
+        details = selection.prompt_context, dict(selection.meta), selection.agent
+        return Step(candidate_id, "improve", reason, parent.candidate_id, others, *details)
 
     def _step(self, candidate_id: str, chosen: ScheduledStep, state: SearchState) -> Step:
-        """Without pruned candidates, which a plugin may still know by their ids."""
+        if chosen.parent_id and state.journal.get(chosen.parent_id).pruned:
+            chosen = _instead_of_pruned(chosen.parent_id)
         operator, reason, parent_id, others = chosen
-        get = state.journal.get
-        if parent_id and get(parent_id).pruned:
-            operator, reason = "draft", f"{parent_id} was chosen, but is pruned."
-            parent_id, others = None, ()
-        others = tuple(n for n in dict.fromkeys(others) if n != parent_id and not get(n).pruned)
         note = call(self._id, self._selector.creation_meta, state) if operator == "draft" else {}
         meta = answers.note(self._id, note)
-        return Step(candidate_id, operator, reason, parent_id, others, meta=meta)
+        return Step(
+            candidate_id, operator, reason, parent_id, self._usable(others, parent_id), meta=meta
+        )
+
+    def _usable(self, names: Sequence[str], parent_id: str | None) -> tuple[str, ...]:
+        """Of these inspirations. A plugin may still know a pruned candidate by its id."""
+        get = self._store.run.get
+        return tuple([n for n in dict.fromkeys(names) if n != parent_id and not get(n).pruned])
 
     def _default_agent(self, step: Step, state: SearchState) -> str:
         if len(self.agents) == 1:
@@ -170,6 +173,10 @@ class StepPlanner:
         if selection.target_id != self._target:
             self._author, self._target = author, selection.target_id
         return selection
+
+
+def _instead_of_pruned(parent_id: str) -> ScheduledStep:
+    return ScheduledStep("draft", f"{parent_id} was chosen, but is pruned.")
 
 
 def _selector_class(config: Config) -> type[SelectorPolicy]:

@@ -24,6 +24,9 @@ class Plugins:
         names = vars(self._manager.hook)
         self.hook = SimpleNamespace(**dict.fromkeys(names, lambda **arguments: None))
 
+    def has(self, hook: str) -> bool:
+        return isinstance(getattr(self.hook, hook), pluggy.HookCaller)
+
     def register(self, plugin_id: str, plugin: object) -> None:
         """The last one to be registered is asked first."""
         name = f"{plugin_id} (in plugins)" if self._manager.has_plugin(plugin_id) else plugin_id

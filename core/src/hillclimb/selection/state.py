@@ -45,9 +45,11 @@ class SearchState:
     def inflight(self) -> tuple[Step, ...]:
         """The steps that have been asked for and not yet told, oldest first."""
         run = self._run
+        if not run.prunes:
+            return tuple(run.open_steps.values())
         return tuple(step for name, step in run.open_steps.items() if not run.get(name).pruned)
 
-    @cached_property
+    @property
     def budget(self) -> BudgetLeft:
         return BudgetLeft.of(self._run)
 

@@ -119,6 +119,10 @@ def describe(run: Run, state: State) -> str:
     for name, candidate in (("baseline", run.baseline), ("best", best)):
         if candidate and (name == "baseline" or candidate is not run.baseline):
             lines.append(f"  {name:<9} {candidate.candidate_id}  {_scores(run, candidate, score)}")
+    if figures["best_interval"]:
+        lines.append(
+            "  These were measured afresh at the end, so they differ from the search's scores."
+        )
     for label, reference in run.problem.reference_lines.items() if run.problem else ():
         lines.append(f"  reference {one_line(label)}: {score(reference)}")
     ranked = run.journal.ranked_candidates()
