@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from hillclimb.search import Search
     from hillclimb.views.reader import open_run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["HillclimbError", "Result", "Search", "climb", "open_run", "resume"]
 
 _HOMES = dict.fromkeys(__all__, "api") | {

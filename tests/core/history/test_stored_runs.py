@@ -34,3 +34,20 @@ def test_a_run_of_format_1_opens_whole(run):
 def test_a_run_of_format_1_resumes_and_scores_what_was_written(run):
     summary = hillclimb_json("resume", run, "--attempts", 10)
     assert (summary["attempts"], summary["best_id"], summary["best_score"]) == (10, "c008", 8)
+
+
+def test_a_run_of_format_2_opens_whole_and_takes_the_step_that_is_out(tmp_path):
+    run = shutil.copytree(ROOT / "tests/fixtures/format-2", tmp_path / "copy") / "run"
+    fields = ("val_score", "agent", "summary", "pruned")
+    assert [tuple(line[field] for field in fields) for line in export(run)] == [
+        (0, None, "", False),
+        (3, "command", "Count up.", False),
+        (4, "command", "Count up.", False),
+        (5, "command", "Count up.", True),
+        (10, None, "", False),
+        (None, "external", "", False),
+    ]
+    summary = hillclimb_json("show", run)
+    assert (summary["state"], summary["cost_usd"]) == ("waiting", 0.75)
+    assert (summary["hints"], summary["pruned"]) == (["Think big."], {"c003": "Too easy."})
+    assert hillclimb_json("tell", run, "c005")["best_score"] == 12

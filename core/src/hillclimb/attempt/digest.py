@@ -47,6 +47,8 @@ def _idea(run: Run, candidate: Candidate) -> str:
     before = f"{start.val_score:.10g} -> " if start and start.is_scored else ""
     origin = f" from {start.candidate_id}" if start else ""
     scores = f"{before}{candidate.val_score:.10g}"
+    if not candidate.promoted and run.beats(candidate.val_score or 0.0, run.best):
+        scores += ", a lead that is within the noise"
     return f"{candidate.candidate_id}{origin} ({scores}): {candidate.summary or candidate.operator}"
 
 

@@ -61,7 +61,7 @@ def stop(run: Path) -> None:
     if client.state == "running":
         click.echo("The search will stop once its attempts in flight have finished.")
     else:
-        click.echo(f"No search is going. To go on: hillclimb resume {short_path(run)}")
+        click.echo(f"{client.describe()}\nTo go on: hillclimb resume {short_path(run)}")
 
 
 @click.command()

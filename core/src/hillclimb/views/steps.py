@@ -66,7 +66,8 @@ def best_sentence(run: Run) -> str:
     if not (run.best and figure):
         return "No candidate has a score."
     score = score_format([figure.score, *leading_scores(run)])
-    return f"The best is {run.best.candidate_id}, at {score(figure.score)}."
+    afresh = " when it was measured afresh" * (figure.score != run.best.val_score)
+    return f"The best is {run.best.candidate_id}, at {score(figure.score)}{afresh}."
 
 
 def _ending(reader: RunReader) -> str:

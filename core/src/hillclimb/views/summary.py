@@ -126,7 +126,8 @@ def describe(run: Run, state: State) -> str:
     for label, reference in run.problem.reference_lines.items() if run.problem else ():
         lines.append(f"  reference {one_line(label)}: {score(reference)}")
     ranked = run.journal.ranked_candidates()
-    if len(ranked) > 3 and ranked[0].val_score == ranked[-1].val_score:
+    is_installed = run.problem and run.problem.relative_source is None  # so its verifier works
+    if not is_installed and len(ranked) > 3 and ranked[0].val_score == ranked[-1].val_score:
         lines.append("All scores are equal. Check that the verifier runs $HILLCLIMB_SOLUTION.")
     return printable("\n".join(lines))
 
