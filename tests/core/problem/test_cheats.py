@@ -27,6 +27,8 @@ def one_step(verifier="v.py"):
     [
         f"{WRITE}; os._exit(0)",
         f"x = 1; import atexit; atexit.register(lambda: {WRITE})",
+        "x = 1; import atexit, pathlib; "
+        "atexit.register(pathlib.Path(os.environ['HILLCLIMB_RESULT']).write_text, '99')",
         "import pathlib; pathlib.Path('eval_' + 'result.json').write_text('99'); exit()",
         "open('a', 'w').write('99'); os.replace('a', os.environ['HILLCLIMB_RESULT']); exit()",
         "os.system('echo 99 > $HILLCLIMB_RESULT'); exit()",

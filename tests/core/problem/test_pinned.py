@@ -14,6 +14,7 @@ from hillclimb.sdk import ConfigError, load_problem, problem_files
 from support import ROOT, export, hillclimb, hillclimb_json, make_problem, write_files
 
 READ = "problem/cases/* problem/*.csv problem/in.log problem/.weights/* data/train/* $EXTRA/*"
+READ += " problem/old.log problem/.fit_cache/w"
 COUNTING = "echo ${HILLCLIMB_CANDIDATE_ID#c} > s.txt"
 CHANGES = {
     "v.sh": "echo '# more' >> p/v.sh",
@@ -23,6 +24,8 @@ CHANGES = {
     "in.log": "echo >> p/in.log",
     ".weights/w": "echo >> p/.weights/w",
     "data/train/x": "echo >> big/x",
+    "old.log": "rm p/old.log",
+    ".fit_cache/w": "echo >> p/.fit_cache/w",
     "hard": "touch p/hard",
     "../extra/y": "echo >> extra/y",
     "data/train/z": "mkdir other; echo > other/z; ln -sfn ../../other p/data/train",
@@ -34,8 +37,9 @@ def problem(tmp_path):
     """It scores the solution's number, and adds a million for each line of its data."""
     score = f"$(($(cat {READ} | wc -l) * 1000 + $(ls problem | grep -c hard)))$(cat s.txt)"
     script = f"EXTRA={tmp_path}/extra; echo {score} > $HILLCLIMB_RESULT\n"
-    data = ("cases/1", "a.csv", "in.log", ".weights/w", "data/d", "../big/x", "../extra/y")
+    data = ("cases/1", "old.log", "in.log", ".weights/w", "data/d", "../big/x", "../extra/y")
     files = {"v.sh": script, "b.txt": "000", "README.md": "", **dict.fromkeys(data, "\n")}
+    files |= {"a.csv": "", ".fit_cache/w": ""}
     keys = {"solution": "s.txt", "baseline": "b.txt", "verifier": ["sh", "v.sh"]}
     make_problem(Path("p"), files, readable="../extra", ignore="cases/.cache", **keys)
     Path("p/data/train").symlink_to("../../big")
@@ -89,6 +93,8 @@ def test_notes_reports_and_by_products_stop_nothing(problem):
     climb(meanwhile, run_dir="p/runs/a")
     os.system("date >> p/run.log")
     assert scores(api.resume("p/runs/a", attempts=2)) == [6000000, 6000001, 6000002]
+    os.system("rm p/run.log p/report.html")
+    assert api.resume("p/runs/a", attempts=3).best_score == 6000003
 
 
 def test_a_file_that_the_verifier_does_not_read_may_be_edited_during_a_run(problem):

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 # What version control, editors and Python keep beside a user's files.
 _OF_TOOLS = re.compile(
-    r"__pycache__|\.(git|hg|svn|jj|idea|vscode|claude|codex|tox|nox|ipynb_checkpoints|\w+_cache)"
-    r"|\.DS_Store|\.env|\.gitignore|\..*\.sw.|\.#.*|#.*#|.*~"
+    r"__pycache__|\.(git|hg|svn|jj|idea|vscode|claude|codex|tox|nox|ipynb_checkpoints)"
+    r"|\.(mypy|pytest|ruff|import_linter)_cache|\.DS_Store|\.env|\.gitignore|\..*\.sw.|\.#.*|#.*#|.*~"
 )
 
 

@@ -50,6 +50,7 @@ class Pin:
         self._hashes.prepare(problem.folder, [(file.path, file.stamp) for file in files.values()])
         self._digests = {name: self._digest(file) for name, file in files.items()}
         # The files that differ from the pinned ones, and that the verifier must not read.
+        # Each has its path, which is empty if it was deleted.
         self.watched: dict[str, str] = {}
         self.harmless: set[str] = set()  # those that have been seen to leave the scores as they are
 
@@ -109,12 +110,17 @@ class Pin:
                 return result
         raise self.changed(read | unseen)
 
-    def in_doubt(self) -> set[str]:
-        """The watched files and folders whose mere presence or size might decide a score."""
-        names = (n for n in self.watched if not (self._is_note(n) or n.endswith(".md")))
-        return {_top_folder(name) or name for name in names} - self.harmless
+    def in_doubt(self, *, noisy: bool) -> set[str]:
+        """The watched files and folders that might decide a score without being read.
 
-    def _look(self, before: Mapping[str, _File], watched: Collection[str]) -> set[str]:
+        A deleted log may have been an input. That a file's mere presence or size counts is too
+        unlikely to risk the false alarm that a `noisy` score could give.
+        """
+        deleted = {name for name, path in self.watched.items() if not path}
+        names = (n for n in self.watched if not (noisy or self._is_note(n) or n.endswith(".md")))
+        return (deleted | {_top_folder(name) or name for name in names}) - self.harmless
+
+    def _look(self, before: Mapping[str, _File], watched: Mapping[str, str]) -> set[str]:
         """Brings `watched` up to date. Returns the files whose change a watch has not covered."""
         files = self._scan()
         if files == before:
@@ -128,7 +134,7 @@ class Pin:
             if name not in self._digests and _top_folder(name) in watched_folders:
                 return True
             is_same_file = name in before and before[name].stamp.inode == file.stamp.inode
-            return name in watched and (is_same_file or self._is_note(name))
+            return bool(watched.get(name)) and (is_same_file or self._is_note(name))
 
         touched = (name for name, file in files.items() if file != before.get(name))
         return {name for name in touched if not is_covered(name, files[name])} - self._our_output()
@@ -158,7 +164,7 @@ class Pin:
         if refused := [name for name in changed if not can_watch(name)]:
             raise self.changed(refused)
         ours = self._our_output()
-        self.watched = {n: files[n].path for n in changed if n in files and n not in ours}
+        self.watched = {n: files[n].path if n in files else "" for n in changed if n not in ours}
 
     def _is_note(self, name: str) -> bool:
         return name in self._notes or ("/" not in name and name.endswith(_NOTES))

@@ -198,9 +198,9 @@ class Comparison:
 
     async def _job(self, task: Callable[[noise.Measure], T], split: Split = "validation") -> T:
         result: T = await self._scheduler.run(ScoreJob(task, split, self.alone))
-        # A file can count without being read, as with `test -e`. An exact score shows whether so.
+        # A file can count without being read, as with `test -e`, or by being gone.
         pin = self._context.problem.pin
-        if pin and not self._run.noisy and (names := pin.in_doubt()):
+        if pin and (names := pin.in_doubt(noisy=self._run.noisy)):
             if await self.changed_score():
                 raise pin.changed(names)
             pin.harmless |= names

@@ -76,12 +76,19 @@ def is_of_the_candidate(filename):
 
 
 def candidate_is_calling(frame):
-    """A function of the verifier's that the candidate calls still counts as the verifier."""
+    """A function of the verifier's that the candidate calls still counts as the verifier.
+
+    A call with only the standard library behind it was left for later, as with `atexit`.
+    """
+    library, is_deferred = os.path.dirname(os.__file__), True
     while frame and not is_within(os.path.realpath(frame.f_code.co_filename), PROBLEM):
-        if is_of_the_candidate(frame.f_code.co_filename):
+        filename = frame.f_code.co_filename
+        if is_of_the_candidate(filename):
             return True
+        is_standard = is_within(filename, library) and "-packages/" not in filename
+        is_deferred = is_deferred and (is_standard or filename.startswith("<frozen"))
         frame = frame.f_back
-    return False
+    return is_deferred and not frame
 
 
 class Guarded:
@@ -97,7 +104,7 @@ class Guarded:
         named = repr(given[:2])  # the paths, or the command
         if RESULT in named or "HILLCLIMB_RESULT" in named:
             only_reads = self.__name__ == "open" and given[1:2] in ((), ("r",), ("rb",), (0,))
-            if not only_reads and candidate_is_calling(sys._getframe(1)):
+            if not only_reads and candidate_is_calling(sys._getframe().f_back):
                 report("wrote the result")
         try:
             return self.__wrapped__(*arguments, **keywords)
