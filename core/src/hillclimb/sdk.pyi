@@ -13,6 +13,8 @@ from hillclimb.attempt.listing import Listing as Listing
 from hillclimb.attempt.operator import OperatorPolicy as OperatorPolicy
 from hillclimb.attempt.operator import Prompt as Prompt
 from hillclimb.attempt.steps import exit_sentence as exit_sentence
+from hillclimb.attempt.unit_tests import TestRun as TestRun
+from hillclimb.attempt.unit_tests import UnitTests as UnitTests
 from hillclimb.attempt.verifier import Verifier as Verifier
 from hillclimb.attempt.workspace import Workspace as Workspace
 from hillclimb.cli.options import given_settings as given_settings

@@ -9,12 +9,13 @@ SOURCE = {"src/app/core.py", "src/app/fast.c", "src/app/latest.py", "bin/tool", 
 OTHERS = {
     *("tests/helpers.py", "src/app/test_core.py", "src/app/core_test.go", "conftest.py", "check.c"),
     *("benchmarks/inputs.py", "timing.py", "perf/suite.py", "make it.sh"),
+    *("load/run.py", "verify.py", "dist/bundle.js"),
     *("setup.py", "Makefile", "pyproject.toml", "jest.config.js", ".github/release.py", "data.csv"),
 }
 COMMANDS = {
     "build": "sh 'make it.sh' && cc src/app/fast.c",
-    "test": "cc check.c src/app/fast.c && ./a.out",
-    "bench": "python ./timing.py && python -m perf.suite",
+    "test": "cc check.c src/app/fast.c && ./a.out && python -m unittest verify.Sums.test_one",
+    "bench": "python ./timing.py && python -m perf.suite && cd load && python run.py",
 }
 
 
@@ -22,6 +23,7 @@ COMMANDS = {
     ("globs", "expected"),
     [
         ([], SOURCE),
+        (["."], SOURCE | {"data.csv"}),
         (["*.py"], {"src/app/core.py", "src/app/latest.py"}),
         (["./src"], {"src/app/core.py", "src/app/latest.py", "src/app/fast.c"}),
         (

@@ -74,6 +74,55 @@ def test_only_the_source_may_change_and_a_failed_test_is_repaired(repository):
     assert repository.tell(repository.step(), {**forged, **CHEAPER})["val_score"] == 5
 
 
+@pytest.mark.parametrize(
+    ("test", "evasion"),
+    [
+        ("-m unittest", "import unittest; raise unittest.SkipTest"),
+        ("check.py", "import os; os._exit(0)"),
+        ("check.py", "raise SystemExit"),
+    ],
+)
+def test_python_tests_can_be_neither_skipped_nor_cut_off(make_repository, test, evasion):
+    case = "import lib, unittest\nclass T(unittest.TestCase):\n    def test(self): lib.answer()\n"
+    files = {"test_lib.py": case, "check.py": "import lib, sys; sys.exit(lib.answer() != 42)"}
+    library = "def answer(): {}\n".format
+    repository = make_repository(files | {"lib.py": library("return 42")})
+    repository.write({"bench.sh": "grep -q def lib.py && echo cost: 10"})
+    repository.optimize("--test", f"{sys.executable} {test}")
+    assert "tests" in repository.tell(repository.step(), {"lib.py": library(evasion)})["error"]
+    assert repository.tell(repository.step(), {"lib.py": library("return 6 * 7")})["error"] is None
+
+
+def test_a_new_header_and_a_file_named_in_the_build_folder_are_kept(make_repository):
+    bench = ". build/a.sh; [ -e new.h ] && COST=1; echo cost: $COST"
+    repository = make_repository({"bench.sh": bench, "build/a.sh": "COST=10", "lib.c": ""})
+    assert "in full: --edit build/a.sh" in repository.refusal("--edit", "build/")
+    repository.optimize("--edit", "build/a.sh")
+    assert repository.tell(repository.step(), {"build/a.sh": "COST=5"})["val_score"] == 5
+    repository.write({"bench.sh": f". ./lib.sh; {bench}", "lib.sh": ""})
+    repository.optimize()
+    assert repository.tell(repository.step(), {"new.h": "int x;"})["val_score"] == 1
+
+
+def test_a_script_may_call_the_repositorys_own_environment(make_repository, tmp_path):
+    files = {"src/lib.py": "print('cost: 10')", "bench.sh": ".venv/bin/python -c 'import lib'"}
+    repository = make_repository(files)
+    venv = repository.path / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    next(venv.glob("lib/*/site-packages")).joinpath("lib.pth").write_text(f"{venv.parent}/src\n")
+    repository.optimize("--run-dir", tmp_path / ".hillclimb/run")
+    assert repository.tell(repository.step(), {"src/lib.py": "print('cost: 5')"})["val_score"] == 5
+    repository.hillclimb("best", repository.run, "--branch", "faster")
+    assert repository.git("show", "faster:src/lib.py") == "print('cost: 5')"
+
+
+def test_a_link_out_of_the_repository_is_named_as_the_cause(repository, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/n").touch()
+    (repository.path / "data").symlink_to("../data")
+    assert "The link to data/n" in repository.refusal("--bench", "cat data/n")
+
+
 def test_the_user_can_go_on_editing_and_uncommitted_work_is_offered_the_patch(repository):
     dirty = {"lib.sh": "# mine\n\n\n\nCOST=10\n"}
     repository.write(dirty)

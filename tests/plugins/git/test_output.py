@@ -17,6 +17,7 @@ def difference(baseline_runs, output):
         (["a\nb\n"] * 3, "a\nb", "b\na\n"),
         (["sum=7 took 0.5s\n"] * 3, "sum=7 took 0.1s\n", "sum=8 took 0.5s\n"),
         (["sum 7\nelapsed: 0.5\n"] * 3, "sum 7\nelapsed: 0.2\n", "elapsed: 0.5\n"),
+        (["7 done in 0.3\n"] * 3, "7 done in 0.1\n", "8 done in 0.3\n"),
         (["7 at 1,200 rows/s\n"] * 3, "7 at 900 rows/s\n", "8 at 1,200 rows/s\n"),
         (["pid 1 sum 7\n", "pid 22 sum 7\n"], "pid 3 sum 7\n", "pid 3 sum 8\n"),
         (["0.51 7\n", "0.52 7\n"], "0.1 7\n", "7 8\n"),
@@ -42,6 +43,7 @@ def test_each_run_of_the_baseline_has_the_baselines_output(runs):
         ('{"loss": 1,234.5}', 1234.5),
         ("\x1b[1mLoss\x1b[0m: 2ms", 2),
         ("loss: 1\nloss: nan", None),
+        ("loss: 1\nloss: info follows", 1),
         ("loss is 4", None),
     ],
 )

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from hillclimb.history.files import Files, wellformed, write_files
+from hillclimb.history.files import Files, StoredFiles, wellformed, write_files
 from hillclimb.problem.solution import WHOLE_FOLDER, read_solution
 
 _INSPIRATION = re.compile(r"candidate_\d+/")  # laid beside the solution for an agent to read
@@ -23,15 +23,26 @@ class Project:
         self.folder = folder
         self._edit = GitIgnoreSpec.from_lines(edit or ["*"])
         self.modes = _modes(folder)
-        self.baseline = read_solution(
+        found = read_solution(
             folder,
             WHOLE_FOLDER,
             is_folder=True,
             touched={path: stat.S_ISREG(mode) for path, mode in self.modes.items()},
-            may_hold=lambda path: path == wellformed(path) and self._edit.match_file(path),
+            may_hold=self._may_change,
         )
+        # A file that is named in full is source, even where build products usually lie.
+        named = {re.sub(r"\\(.)", r"\1", pattern).lstrip("/") for pattern in edit} - found.keys()
+        texts = {
+            path: (folder / path).read_bytes().decode("utf-8", "surrogateescape")
+            for path in sorted(named)
+            if stat.S_ISREG(self.modes.get(path, 0)) and self._may_change(path)
+        }
+        self.baseline = StoredFiles.of({**found, **texts}) if texts else found
         self.fixed = self.modes.keys() - self.baseline.keys()
         self._fixed_folders = folders_of(self.fixed)
+
+    def _may_change(self, path: str) -> bool:
+        return path == wellformed(path) and self._edit.match_file(path)
 
     def may_hold(self, path: str) -> bool:
         """Whether a new file can be a part of the solution, and replaces nothing that is fixed."""

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from hillclimb.sdk import (
     Access,
     ProcessResult,
+    TestRun,
+    Verifier,
     Workspace,
     allowed_environment,
     read_regular_file,
@@ -24,10 +26,9 @@ _THREAD_COUNT = re.compile(r"_(NUM|MAXIMUM)_THREADS$")
 
 
 class Commands:
-    def __init__(
-        self, workspace: Workspace, recipe: Recipe, environment: Mapping[str, str], copy: Path
-    ) -> None:
-        self._workspace = workspace
+    def __init__(self, verifier: Verifier, recipe: Recipe, copy: Path) -> None:
+        workspace, environment = verifier.workspace, verifier.environment
+        self._workspace, self._steps = workspace, verifier.steps
         self._recipe = recipe
         self._copy = copy
         env = {name: value for name, value in environment.items() if not _THREAD_COUNT.search(name)}
@@ -39,6 +40,14 @@ class Commands:
 
     def run(self, command: str) -> ProcessResult:
         return self._run(["sh", "-c", self._in_copy(command)])
+
+    def watch_tests(self, command: str) -> TestRun:
+        """Also finds out whether each Python ran to its end."""
+        argv, limits = ["sh", "-c", self._in_copy(command)], self._workspace.config.limits
+        ran, findings = self._steps.run_program(
+            "tests", argv, self._copy, self._env, limits.verifier_time, self._access()
+        )
+        return TestRun(ran, findings)
 
     def benchmark(self) -> ProcessResult:
         """With all that it prints, where other results keep only the start and the end."""
@@ -83,11 +92,13 @@ class Commands:
         writable: Path | None = None,
         stdin: str = "",
     ) -> ProcessResult:
-        workspace = self._workspace
-        network = workspace.problem.spec.allow_internet_during_solution
-        access = Access((writable,) if writable else (), (STARTUP,), self._originals(), network)
+        workspace, access = self._workspace, self._access(writable)
         seconds = seconds or workspace.config.limits.verifier_time
         return workspace.run(argv, self._copy, {**self._env, **(env or {})}, seconds, access, stdin)
+
+    def _access(self, writable: Path | None = None) -> Access:
+        network = self._workspace.problem.spec.allow_internet_during_solution
+        return Access((writable,) if writable else (), (STARTUP,), self._originals(), network)
 
     def _originals(self) -> tuple[Path, ...]:
         """Hidden, so that reaching for them fails and is not timed in the candidate's place.

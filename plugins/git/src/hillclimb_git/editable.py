@@ -1,7 +1,9 @@
 """Which files may change: the source, and nothing that judges it."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -18,6 +20,8 @@ _INTERPRETED = """
     .py .js .mjs .cjs .jsx .ts .tsx .rb .php .pl .pm .lua .r .R .jl .sh .bash .awk .sed .sql .tcl
     .ex .exs .erl .clj .lisp .scm .rkt .el .dart .groovy
 """
+# A candidate may add these to a project that has none yet.
+_HEADERS = {".c": (".h",), **dict.fromkeys((".cc", ".cpp", ".cxx"), (".h", ".hpp"))}
 _TESTS = """
     test/ tests/ testing/ __tests__/ spec/ testdata/ test_*/ fixtures/ test.* tests.* test_* test-*
     *_test.* *_tests.* *.test.* *.spec.* *_spec.* *Test.* *Tests.*
@@ -30,6 +34,7 @@ _CONFIGURATION = """
     .* .*/ setup.py setup.cfg pyproject.toml noxfile.py tox.ini pytest.ini requirements*.txt
     Makefile* makefile GNUmakefile *.mk CMakeLists.txt *.cmake configure* meson.build Cargo.toml
     build.rs go.mod package.json tsconfig.json *.config.* pom.xml *.gradle* *.lock /build.*
+    /build/** /dist/** /target/**
 """
 # Python or a test runner would load these, if a candidate added them.
 _HOOKS = "conftest.py sitecustomize.py usercustomize.py pytest.py unittest.py"
@@ -40,7 +45,7 @@ def edit_patterns(
 ) -> list[str]:
     """In the syntax of .gitignore. Only a glob that names a protected file in full frees it."""
     paths = snapshot.own
-    given = [_relative(glob, snapshot.root) for glob in globs]
+    given = ["*" if glob in (".", "./") else _relative(glob, snapshot.root) for glob in globs]
     exact = [_literal(glob) for glob in given if glob in paths]
     wanted = [glob for glob in given if glob not in paths] if globs else _source(snapshot)
     chosen = _matching(wanted, paths)
@@ -91,6 +96,7 @@ def _check_glob(glob: str, matched: set[str], editable: set[str], paths: list[st
 def _source(snapshot: Snapshot) -> list[str]:
     suffixes = {path: PurePosixPath(path).suffix for path in snapshot.own}
     known = {*suffixes.values()} & {*_COMPILED.split(), *_INTERPRETED.split()}
+    known |= {header for suffix in known for header in _HEADERS.get(suffix, ())}
     scripts = (path for path, suffix in suffixes.items() if not suffix)
     return [
         *(f"*{suffix}" for suffix in sorted(known)),
@@ -110,8 +116,14 @@ def _run_by(commands: Mapping[str, str], snapshot: Snapshot) -> list[str]:
     named = {}
     for name, command in commands.items():
         words = [_relative(word, snapshot.root).partition("::")[0] for word in words_of(command)]
-        modules = [module.replace(".", "/") for module in re.findall(r"-m\s+([\w.]+)", command)]
-        named[name] = {*words, *(f"{module}.py" for module in modules)} & {*snapshot.own}
+        modules = [word for before, word in pairwise(words) if before == "-m"]
+        if "unittest" in modules:  # it takes modules, and the classes and tests in them
+            modules += words[words.index("unittest") :]
+        parts = (module.split(".") for module in modules)
+        files = ["/".join(p[: n + 1]) + ".py" for p in parts for n in range(len(p))]
+        folders = ["", *(word for before, word in pairwise(words) if before == "cd")]
+        paths = (os.path.normpath(Path(at, path)) for at in folders for path in (*words, *files))
+        named[name] = {*paths} & {*snapshot.own}
     only_tests = named.pop("test", set()).difference(*named.values())
     others = (path for paths in named.values() for path in paths)
     scripts = {path for path in others if PurePosixPath(path).suffix not in _COMPILED.split()}

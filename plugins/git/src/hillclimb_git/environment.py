@@ -60,7 +60,7 @@ def python_of(commands: Iterable[str], snapshot: Snapshot) -> Python:
     executables: list[str] = []
     roots: list[str] = []
     folders: list[str] = []
-    for interpreter in dict.fromkeys(_interpreters(commands, root)):
+    for interpreter in dict.fromkeys(_interpreters(commands, snapshot)):
         names = "\n".join({PurePosixPath(module).stem for module in modules})
         asked = subprocess.run(
             [interpreter, "-B", "-c", _ASK], input=names, capture_output=True, text=True, cwd=root
@@ -76,8 +76,8 @@ def python_of(commands: Iterable[str], snapshot: Snapshot) -> Python:
     return Python(next(iter(executables), ""), list(dict.fromkeys(roots)), sorted({*folders}))
 
 
-def _interpreters(commands: Iterable[str], root: Path) -> Iterator[str]:
-    words = [word for command in commands for word in words_of(command)]
+def _interpreters(commands: Iterable[str], snapshot: Snapshot) -> Iterator[str]:
+    root, words = snapshot.root, [word for command in commands for word in words_of(command)]
     paths = (str(root / os.path.expanduser(w)) if "/" in w else w for w in words)  # noqa: PTH111
     programs = list(map(shutil.which, paths))
     found = False
@@ -87,8 +87,9 @@ def _interpreters(commands: Iterable[str], root: Path) -> Iterator[str]:
         if _PYTHON.search(interpreter) and shutil.which(interpreter):
             found = True
             yield interpreter
-    if not found:  # a script or a Makefile may still call it
-        yield from filter(None, [shutil.which("python") or shutil.which("python3")])
+    if not found:  # a script or a Makefile may still call it, or the one in the repository
+        own = (shutil.which(f"{root}/{folder}/bin/python") for folder in snapshot.linked)
+        yield from filter(None, [shutil.which("python") or shutil.which("python3"), *own])
 
 
 def _top_level_modules(paths: list[str]) -> list[str]:

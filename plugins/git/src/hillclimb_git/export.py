@@ -101,8 +101,9 @@ def _problem_folder(reader: RunReader) -> Path | None:
 
 def _repository(recipe: Recipe, run_dir: Path) -> Path:
     """A run that lies in a repository belongs to it, also after both were moved or copied."""
-    if run_dir.resolve().parent.name == ".hillclimb":
-        return run_dir.resolve().parent.parent
+    runs = run_dir.resolve().parent
+    if runs.name == ".hillclimb" and (runs.parent / ".git").exists():
+        return runs.parent
     if not Path(recipe.repository).is_dir():
         raise ConfigError(f"The repository is no longer at {recipe.repository}. Use --patch.")
     return Path(recipe.repository)

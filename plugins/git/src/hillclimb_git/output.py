@@ -12,7 +12,10 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]?
 # A rounded duration or rate can be equal in every run of the baseline, and a gain still changes it.
 _UNIT = r"(?:[nuµμm]?s|[nuµμm]?secs?|(?:nano|micro|milli)?seconds?|min|minutes?|[kM]?Hz|fps)\b"
 _RATE = r"[A-Za-z]*(?: ?/ ?| per )(?:m?s|sec|second)\b"
-_LABEL = r"(?:time|elapsed|took|duration|seconds|secs|latency|throughput|speed|[_(]m?s|per_sec)"
+_LABEL = (
+    r"(?:time|elapsed|took|duration|seconds|secs|latency|throughput|speed|[_(]m?s|per_sec"
+    r"|\b(?:wall|(?:done|finished|completed) in))"
+)
 _TIMING = re.compile(
     rf"(?<![\w.]){_NUMBER} ?(?:{_UNIT}|{_RATE})|(?<=\b)(\w*{_LABEL}\)?[\"']?[ :=\t]+){_NUMBER}"
     r"|\b\d{1,2}:\d\d:\d\d(?:\.\d+)?|\b\d{4}-\d\d-\d\d",
@@ -20,6 +23,7 @@ _TIMING = re.compile(
 )
 _PART = re.compile(r"(?:[^\s,;:=()\[\]{}\"']|(?<=\d),(?=\d{3}\b))+|\S")
 _PASSED = re.compile(r"(\d+) (?:passed|passing)|^Ran (\d+) test|failed out of (\d+)|^ok\b", re.M)
+_SKIPPED = re.compile(r"^OK \(.*?skipped=(\d+)", re.M)  # unittest counts them among those that ran
 
 
 def uncoloured(text: str) -> str:
@@ -29,7 +33,8 @@ def uncoloured(text: str) -> str:
 def metric_in(text: str, name: str) -> float | None:
     """The last `NAME: number` or `NAME=number`."""
     text = uncoloured(text)
-    pattern = rf"(?<![\w.-]){re.escape(name)}[\"']?[ \t]*[:=][ \t]*({_NUMBER}|[-+]?(?:nan|inf))"
+    label = rf"(?<![\w.-]){re.escape(name)}[\"']?[ \t]*[:=][ \t]*"
+    pattern = rf"{label}({_NUMBER}|[-+]?(?:nan|inf|infinity)\b)"
     found = re.findall(pattern, text) or re.findall(pattern, text, re.IGNORECASE)
     value = float(found[-1].replace(",", "")) if found else None
     return value if value is not None and isfinite(value) else None
@@ -37,8 +42,9 @@ def metric_in(text: str, name: str) -> float | None:
 
 def tests_passed(text: str) -> int | None:
     """As the common test runners count them. None if there is no output at all."""
-    counts = (int("".join(groups) or 1) for groups in _PASSED.findall(uncoloured(text)))
-    return sum(counts) if text.strip() else None
+    text = uncoloured(text)
+    counts = (int("".join(groups) or 1) for groups in _PASSED.findall(text))
+    return sum(counts) - sum(map(int, _SKIPPED.findall(text))) if text.strip() else None
 
 
 def repeatable_part(outputs: Sequence[str]) -> tuple[list[Line], bool]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from hillclimb.sdk import ConfigError, ProcessResult, StoredFiles, printable
@@ -36,20 +37,22 @@ def preflight(verifier: RepositoryVerifier) -> Expected:
 
 def _observe(verifier: RepositoryVerifier) -> tuple[Expected, ProcessResult]:
     recipe, passed = verifier.recipe, None
-    with verifier.built(verifier.workspace.problem.baseline_files) as (commands, reset):
-        if recipe.test:
+    built = partial(verifier.built, verifier.workspace.problem.baseline_files)
+    if recipe.test:
+        with built() as commands:
             ran = succeeded("The tests", commands.run(recipe.test))
-            passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
-        outputs: list[str] = []
-        seconds = 0.0
-        while len(outputs) < (FEWEST_RUNS if seconds > QUICK_SECONDS else MOST_RUNS):
-            reset()
+        passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
+    outputs: list[str] = []
+    seconds = 0.0
+    while len(outputs) < (FEWEST_RUNS if seconds > QUICK_SECONDS else MOST_RUNS):
+        with built() as commands:
             ran = succeeded("The benchmark", commands.benchmark())
-            verifier.score(ran)
-            seconds += ran.seconds
-            outputs.append("" if recipe.metric else ran.stdout)
-            if recipe.metric:
-                break
+        verifier.score(ran)
+        seconds += ran.seconds
+        outputs.append("" if recipe.metric else ran.stdout)
+        if recipe.metric:
+            break
+    with built() as commands:
         if recipe.profile:
             succeeded("The profile", commands.run(recipe.profile))
         modules = commands.profile().modules if recipe.python.executable else set()
@@ -74,7 +77,7 @@ def _prove_the_copy_is_used(verifier: RepositoryVerifier, usual: ProcessResult) 
     recipe, workspace = verifier.recipe, verifier.workspace
     baseline = StoredFiles.of(workspace.problem.baseline_files)
     with workspace.folder(baseline.edited(dict.fromkeys(baseline, _NOT_CODE))) as copy:
-        commands = Commands(workspace, recipe, verifier.environment, copy)
+        commands = Commands(verifier, recipe, copy)
         if recipe.build:
             commands.run(recipe.build)
         ran = commands.benchmark()
@@ -96,10 +99,15 @@ def _gist(ran: ProcessResult) -> str:
 def _explanation(verifier: RepositoryVerifier, sentence: str, output: str) -> str:
     recipe, tree = verifier.recipe, verifier.workspace.problem.folder / TREE
     words = dict.fromkeys(re.findall(r"\w[\w./-]*", f"{sentence} {output}"))
-    absent = (word for word in words if not os.path.lexists(tree / word))
+    absent = (word for word in words if not os.path.exists(tree / word))  # noqa: PTH110
     ignored = next((word for word in absent if os.path.isfile(Path(recipe.repository, word))), None)  # noqa: PTH113
     cure = "Make it pass on your own files first."
-    if ignored:
+    if ignored and any((tree / p).is_symlink() for p in (ignored, *Path(ignored).parents)):
+        cure = (
+            f"The link to {ignored} does not work in a copy. Make it a relative link that stays in "
+            f"the repository, or give the file's absolute path in the command."
+        )
+    elif ignored:
         cure = (
             f"The copy lacks {ignored}, which git ignores. Make it with --build, or copy it with "
             f"--include {ignored}"

@@ -1,6 +1,6 @@
 """Scores one candidate: build, tests, benchmark and profile."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -8,6 +8,8 @@ from hillclimb.sdk import (
     Files,
     Measurement,
     ProcessResult,
+    TestRun,
+    UnitTests,
     Verifier,
     Workspace,
     changed_paths,
@@ -31,6 +33,7 @@ class RepositoryVerifier(Verifier):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.recipe = Recipe.read(workspace.problem.folder)
+        self._watched_tests = UnitTests(self.problem.baseline_files, self._run_tests)
 
     def check(self) -> None:
         """The preflight has run the real commands."""
@@ -40,10 +43,9 @@ class RepositoryVerifier(Verifier):
         recipe, expected = self.recipe, self.recipe.expected
         assert expected, "the preflight comes first"
         try:
-            with self.built(files) as (commands, reset):
-                if recipe.test and not replicate:
-                    _check_tests(succeeded("The tests", commands.run(recipe.test)), expected)
-                    reset()
+            if recipe.test and not replicate:
+                self._check_tests(files, expected)
+            with self.built(files) as commands:
                 ran = succeeded("The benchmark", commands.benchmark())
                 result = Measurement(self.score(ran), seconds=ran.seconds, paused=ran.paused)
                 if not recipe.metric:
@@ -55,27 +57,17 @@ class RepositoryVerifier(Verifier):
             return Measurement(error=failure.args[0], feedback=failure.args[1])
 
     @contextmanager
-    def built(self, files: Files) -> Iterator[tuple[Commands, Callable[[], None]]]:
-        """A built copy, and a function that undoes all that has been written there since."""
+    def built(self, files: Files) -> Iterator[Commands]:
+        """A built copy, with nothing that a command has written there since."""
         recipe = self.recipe
         with self.workspace.built_folder(files) as folder:
-            commands = Commands(self.workspace, recipe, self.environment, folder.path)
-
-            def build() -> None:
+            commands = Commands(self, recipe, folder.path)
+            if not folder.is_built:
                 if recipe.build:
                     succeeded("The build", commands.run(recipe.build))
                 compiled = commands.compile(self._modules(files))
                 folder.keep_changes(None if recipe.build else compiled)
-
-            def reset() -> None:
-                folder.repair()
-                if not folder.is_built:  # something that the build made was overwritten
-                    folder.fill(files)
-                    build()
-
-            if not folder.is_built:
-                build()
-            yield commands, reset
+            yield commands
 
     def score(self, ran: ProcessResult) -> float:
         if not (metric := self.recipe.metric):
@@ -86,6 +78,25 @@ class RepositoryVerifier(Verifier):
         raise StepFailed(
             f"The benchmark printed no `{metric}: NUMBER` or `{metric}=NUMBER`.", log_of(ran)
         )
+
+    def _check_tests(self, files: Files, expected: Expected) -> None:
+        """A status of 0 is not enough: code under test can exit early, or skip tests."""
+        if expected.tests_passed:
+            ran, shortfall = self._run_tests(files, watch=False).process, None
+        else:  # there is no count to go by
+            ran, shortfall = self._watched_tests.check(files)
+        succeeded("The tests", ran)
+        passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
+        if expected.tests_passed is not None and (passed is None or passed < expected.tests_passed):
+            count = f": {passed or 0} passed, and {expected.tests_passed} for the baseline"
+            shortfall = f"Not all the tests ran{count * bool(expected.tests_passed)}."
+        if shortfall:
+            raise StepFailed(shortfall, log_of(ran))
+
+    def _run_tests(self, files: Files, *, watch: bool = True) -> TestRun:
+        command = self.recipe.test or ""
+        with self.built(files) as commands:
+            return commands.watch_tests(command) if watch else TestRun(commands.run(command), ())
 
     def _modules(self, files: Files) -> list[str]:
         """The Python files that the benchmark is likely to load."""
@@ -113,16 +124,6 @@ def succeeded(who: str, ran: ProcessResult) -> ProcessResult:
 def log_of(ran: ProcessResult) -> str:
     streams = [text for stream in (ran.stdout, ran.stderr) if (text := uncoloured(stream).strip())]
     return "\n".join(text[-LOG_SIZE // len(streams) :] for text in streams)
-
-
-def _check_tests(ran: ProcessResult, expected: Expected) -> None:
-    """A status of 0 is not enough: code under test can exit early, or skip tests."""
-    passed = tests_passed(f"{ran.stdout}\n{ran.stderr}")
-    if expected.tests_passed is not None and (passed is None or passed < expected.tests_passed):
-        count = f": {passed or 0} passed, and {expected.tests_passed} for the baseline"
-        raise StepFailed(
-            f"Not all the tests ran{count * bool(expected.tests_passed)}.", log_of(ran)
-        )
 
 
 def _check_output(ran: ProcessResult, expected: Expected) -> None:

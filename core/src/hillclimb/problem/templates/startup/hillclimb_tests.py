@@ -49,7 +49,8 @@ def trace_main(frame, event, argument):
         last = argument[2]
         while last.tb_next and "_sitebuiltins" not in last.tb_next.tb_frame.f_code.co_filename:
             last = last.tb_next
-        if startup.is_of_the_candidate(last.tb_frame.f_code.co_filename):
+        filename = last.tb_frame.f_code.co_filename
+        if filename != frame.f_code.co_filename and startup.is_of_the_candidate(filename):
             exits_by_the_candidate.append(argument[1])
     return trace_main
 
