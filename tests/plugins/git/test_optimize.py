@@ -104,6 +104,11 @@ def test_a_new_header_and_a_file_named_in_the_build_folder_are_kept(make_reposit
     assert repository.tell(repository.step(), {"new.h": "int x;"})["val_score"] == 1
 
 
+def test_source_that_is_tracked_in_spite_of_gitignore_may_change(repository):
+    repository.write({".gitignore": "lib.*\n"})
+    assert repository.optimize("--attempts", 1, agent=LOWER_COST)["best_score"] == 5
+
+
 def test_a_script_may_call_the_repositorys_own_environment(make_repository, tmp_path):
     files = {"src/lib.py": "print('cost: 10')", "bench.sh": ".venv/bin/python -c 'import lib'"}
     repository = make_repository(files)

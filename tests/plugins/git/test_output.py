@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +22,10 @@ def difference(baseline_runs, output):
         (["7 done in 0.3\n"] * 3, "7 done in 0.1\n", "8 done in 0.3\n"),
         (["7 at 1,200 rows/s\n"] * 3, "7 at 900 rows/s\n", "8 at 1,200 rows/s\n"),
         (["pid 1 sum 7\n", "pid 22 sum 7\n"], "pid 3 sum 7\n", "pid 3 sum 8\n"),
+        (["2020-01-02\n"] * 3, "2020-01-02\n", "2020-01-03\n"),
+        ([f"{n} (2020-01-02 03:04:05)" for n in "12"], "3 (2020-01-02 03:04:05)", "3 (2020-01-02)"),
+        (["2020-01-02 03:04:05"] * 3, "2020-01-02 03:04:05", "2020-01-02 03:04:06"),
+        ([f"{date.today()} 10:00:00 sum 7"] * 3, "2099-01-01 09:00:00 sum 7", "2099-01-01 sum 8"),
         (["0.51 7\n", "0.52 7\n"], "0.1 7\n", "7 8\n"),
         (["a\nb\nc\n", "b\na\nc\n"], "c\nb\na\n", "a\nb\n"),
         (["wait\nsum 7\n", "wait\nwait\nsum 7\n"], "wait\nsum 7\n", "wait\nsum 8\n"),
@@ -30,7 +36,10 @@ def test_output_must_stay_the_same_as_far_as_it_is_repeatable(runs, same, differ
     assert difference(runs, different)
 
 
-@given(st.lists(st.text("ab 12.=:s\n", max_size=30), min_size=1, max_size=4))
+WORDS = st.sampled_from([*"ab 12.=:s\n", "2020-01-02", " 03:04:05", f"{date.today()}"])
+
+
+@given(st.lists(st.lists(WORDS, max_size=30).map("".join), min_size=1, max_size=4))
 def test_each_run_of_the_baseline_has_the_baselines_output(runs):
     assert [difference(runs, run) for run in runs] == [None] * len(runs)
 

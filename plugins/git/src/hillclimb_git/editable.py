@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from hillclimb.sdk import ConfigError, did_you_mean
+from hillclimb.sdk import ConfigError, did_you_mean, read_start
 
 from .snapshot import Snapshot
 
@@ -72,7 +72,9 @@ def edit_patterns(
             f"the build's configuration. Name each file that may change, as in --edit "
             f"{min(chosen, default='PATH')}."
         )
-    return patterns
+    # One that is tracked in spite of .gitignore would be taken for a build product, unless named.
+    ignored = _matching(read_start(snapshot.root / ".gitignore").splitlines(), editable)
+    return [*patterns, *map(_literal, sorted(ignored))]
 
 
 def words_of(command: str) -> list[str]:

@@ -9,6 +9,8 @@ from hillclimb.sdk import ConfigError
 
 # Inside a hook or `git rebase --exec`, these would turn every command to another repository.
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+# Half of a split index would be written into the user's .git, wherever the other half lies.
+_OPTIONS = ("--no-optional-locks", "--literal-pathspecs", "-c", "core.splitIndex=false")
 
 
 class GitError(ConfigError):
@@ -20,7 +22,7 @@ def git(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None
     inherited = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
     try:
         done = subprocess.run(
-            ["git", "--no-optional-locks", "--literal-pathspecs", "-C", folder, *args],
+            ["git", *_OPTIONS, "-C", folder, *args],
             input=stdin.encode("utf-8", "surrogateescape"),
             capture_output=True,
             env={**inherited, **(env or {})},

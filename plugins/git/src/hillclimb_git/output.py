@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from datetime import date, timedelta
+from itertools import chain, zip_longest
 from math import isfinite
 
 # A line that never varies, whole; or else its words, with None for each that varies.
@@ -16,12 +17,13 @@ _LABEL = (
     r"(?:time|elapsed|took|duration|seconds|secs|latency|throughput|speed|[_(]m?s|per_sec"
     r"|\b(?:wall|(?:done|finished|completed) in))"
 )
+_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)?"
 _TIMING = re.compile(
-    rf"(?<![\w.]){_NUMBER} ?(?:{_UNIT}|{_RATE})|(?<=\b)(\w*{_LABEL}\)?[\"']?[ :=\t]+){_NUMBER}"
-    r"|\b\d{1,2}:\d\d:\d\d(?:\.\d+)?|\b\d{4}-\d\d-\d\d",
+    rf"(?<![\w.]){_NUMBER} ?(?:{_UNIT}|{_RATE})|\b\d{{1,2}}:\d\d:\d\d(?:\.\d+)?"
+    rf"|(?<=\b)(?P<label>\w*{_LABEL}\)?[\"']?[ :=\t]+)(?!{_DATE}){_NUMBER}|\b(?P<date>{_DATE})",
     re.IGNORECASE,
 )
-_PART = re.compile(r"(?:[^\s,;:=()\[\]{}\"']|(?<=\d),(?=\d{3}\b))+|\S")
+_PART = re.compile(rf"(?:<{_DATE}>|[^\s,;:=()\[\]{{}}\"']|(?<=\d),(?=\d{{3}}\b))+|\S")
 _PASSED = re.compile(r"(\d+) (?:passed|passing)|^Ran (\d+) test|failed out of (\d+)|^ok\b", re.M)
 _SKIPPED = re.compile(r"^OK \(.*?skipped=(\d+)", re.M)  # unittest counts them among those that ran
 
@@ -49,7 +51,10 @@ def tests_passed(text: str) -> int | None:
 
 def repeatable_part(outputs: Sequence[str]) -> tuple[list[Line], bool]:
     """What these runs of one program have in common, and whether its lines' order varies."""
-    runs = [_lines(output) for output in outputs]
+    # Today's date is the same in all of them, and yet will change. Any other is a result.
+    today = {str(date.today() + timedelta(days)) for days in (-1, 0, 1)}  # in any time zone
+    dates = set.intersection(*({*re.findall(_DATE, output)} for output in outputs))
+    runs = [_lines(output, {d for d in dates if d[:10] not in today}) for output in outputs]
     if len({len(run) for run in runs}) > 1 or _is_shuffled(runs):
         common = set(runs[0]).intersection(*runs)
         return [[line] for line in runs[0] if line in common], True
@@ -57,7 +62,8 @@ def repeatable_part(outputs: Sequence[str]) -> tuple[list[Line], bool]:
 
 
 def first_difference(output: str, expected: list[Line], order_varies: bool) -> str | None:
-    lines = _lines(output)
+    known = "\n".join(filter(None, chain.from_iterable(expected)))
+    lines = _lines(output, {*re.findall(f"<({_DATE})>", known)})
     if order_varies:
         present = {*lines}
         missing = next((line for line in expected if line[0] not in present), None)
@@ -70,8 +76,12 @@ def first_difference(output: str, expected: list[Line], order_varies: bool) -> s
     return None
 
 
-def _lines(output: str) -> list[str]:
-    return _TIMING.sub(lambda match: f"{match[1] or ''}<time>", output).splitlines()
+def _lines(output: str, kept_dates: set[str]) -> list[str]:
+    def masked(match: re.Match[str]) -> str:
+        kept = match["date"] if match["date"] in kept_dates else "time"
+        return f"{match['label'] or ''}<{kept}>"
+
+    return _TIMING.sub(masked, output).splitlines()
 
 
 def _is_shuffled(runs: list[list[str]]) -> bool:

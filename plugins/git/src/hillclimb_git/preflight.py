@@ -114,6 +114,8 @@ def _explanation(verifier: RepositoryVerifier, sentence: str, output: str) -> st
         )
     elif f"{recipe.repository}/" in output:
         cure = "It names a file of the repository by an absolute path. Make that a relative one."
+    elif "not a git repository" in output:
+        cure = "The copy has no .git, so leave out the step that needs it."
     elif "not found" in sentence or "No module named" in sentence:
         cure = "Activate the environment that has it, or name the program by its path."
     return printable(
