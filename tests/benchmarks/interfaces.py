@@ -3,6 +3,8 @@
 import re
 import subprocess
 import time
+from collections import defaultdict
+from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
 from bench import READERS, US
@@ -80,6 +82,24 @@ def commands(bench):
             yield row(f'`python -c "{code}"`', typical([US, "-c", code], bench.folder(), 5))
 
     table("Commands and calls, each in a new process", ["job", "seconds", "of CPU"], rows())
+
+
+def steering(bench):
+    run_dir = bench.folder() / "run"
+    call(US, "ours.outside_run", run_dir, 1000)
+    seconds = defaultdict(list)
+
+    def timed(name, *arguments):
+        seconds[name].append(bench.command(name, run_dir, *arguments).seconds)
+
+    for number in range(1001, 1008):
+        timed("ask")
+        (run_dir / f"steps/c{number}/solution.py").write_text(f"# 0.0{number}\n")
+        timed("tell", f"c{number}")
+        timed("hint", "A hint.")
+        timed("prune", f"c{number - 500}")
+    rows = ((f"`{name}`", f"{median(times):.2f}") for name, times in seconds.items())
+    table("On a run of 1,000 candidates, each in a new process", ["command", "seconds"], rows)
 
 
 def solutions(bench):

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from itertools import islice
 from pathlib import Path
 
-from workloads import DIMENSIONS, Scribe, time_rounds, write_problem
+from workloads import DIMENSIONS, Scribe, programs, time_rounds, write_problem
 
 import hillclimb
 from hillclimb.sdk import Agent, Selection, SelectorPolicy
+from hillclimb.views.cache import save_overview
 
 ENDLESS = 10**7
 
@@ -78,6 +80,18 @@ def simulate(run_dir, size):
     journal = run_dir / "journal.jsonl"
     header = (real / journal.name).read_bytes().partition(b"\n")[0]
     journal.write_bytes(header + b"\n" + journal.read_bytes().partition(b"\n")[2])
+    save_overview(hillclimb.open_run(run_dir).run, run_dir)  # as a search does when it ends
+
+
+def outside_run(run_dir, size):
+    """A run that waits for an outside agent, after `size` attempts that took no time."""
+    problem = write_problem(f"{run_dir}-problem")
+    hillclimb.climb(problem, agent="external", attempts=ENDLESS, run_dir=run_dir)
+    os.fsync = lambda descriptor: None
+    with hillclimb.Search.open(run_dir) as search:
+        for code, score, _ in islice(programs(), size):
+            search.tell(search.ask(), code, score / 4)
+    hillclimb.resume(run_dir)
 
 
 def respond(file):

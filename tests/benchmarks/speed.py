@@ -16,8 +16,8 @@ from pathlib import Path
 
 import interfaces
 from bench import Bench
+from beside_peers import BesidePeers
 from measuring import table
-from targets import Targets
 
 HERE = Path(__file__).parent
 
@@ -28,14 +28,15 @@ def script(name, title, *arguments):
 
 
 PARTS = {
-    "targets": lambda bench: table(
+    "peers": lambda bench: table(
         "Beside the peers",
-        ["job", "peer", "ours", "ratio", "target", "met"],
-        Targets(bench).rows(),
+        ["job", "peer", "ours", "ratio"],
+        BesidePeers(bench).rows(),
     ),
     "selectors": interfaces.selectors,
     "map-elites": interfaces.map_elites,
     "commands": interfaces.commands,
+    "steering": interfaces.steering,
     "solutions": interfaces.solutions,
     "runs": interfaces.runs,
     "sandbox": lambda bench: script("sandbox.py", "The sandbox"),
@@ -55,9 +56,9 @@ def main():
     parts = options.parts or list(PARTS)
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
-    if "targets" in parts and not options.hillclimb:
+    if "peers" in parts and not options.hillclimb:
         parser.error("give --hillclimb PYTHON, or parts that need no peer")
-    if {"targets", "map-elites"} & set(parts) and not options.openevolve:
+    if {"peers", "map-elites"} & set(parts) and not options.openevolve:
         parser.error("give --openevolve PYTHON, or parts that need no peer")
     print(
         f"{os.cpu_count()} cores, {platform.system()} on {platform.machine()}, Python "

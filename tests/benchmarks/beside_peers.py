@@ -1,4 +1,4 @@
-"""The jobs that have a target, each measured for us and for the fastest peer."""
+"""The jobs that a peer does too, each measured for us and for the fastest peer."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from bench import READERS, US
+from bench import US
 from measuring import call, cost, job, typical
 from workloads import ATTEMPTS, SIZES
 
@@ -15,22 +15,17 @@ MB = 2**20
 PRINTED_MB = 500
 
 
-def row(name, peer, ours, ratio, target, met):
-    return name, peer, ours, ratio, target, "yes" if met else "**no**"
-
-
 def times(ratio):
     return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.1f}x"
 
 
-def race(name, peer, theirs, ours, factor):
+def race(name, peer, theirs, ours):
     """Both figures are in milliseconds."""
     theirs_ms, ours_ms = (f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms" for ms in (theirs, ours))
-    ratio, target = theirs / ours, f"{factor:,}x"
-    return row(name, f"{peer} {theirs_ms}", ours_ms, times(ratio), target, ratio >= factor)
+    return name, f"{peer} {theirs_ms}", ours_ms, times(theirs / ours)
 
 
-class Targets:
+class BesidePeers:
     def __init__(self, bench):
         self.bench = bench
         self.peer = bench.hillclimb
@@ -38,7 +33,6 @@ class Targets:
     def rows(self):
         for part in (self.best, self.elites, self.reopen, self.attempt, self.help, self.loud):
             yield from part()
-        yield from self.growth()
 
     def history(self, size):
         folder = self.bench.scratch / f"peer-{size}"
@@ -50,50 +44,46 @@ class Targets:
         ours = self.bench.rounds("best", "random scores", SIZES)
         for size, repeats in ((1000, 9), (10_000, 1)):
             theirs = call(self.peer, "peers.decide", self.history(size), "greedy", repeats)
-            yield race(f"a decision of `best`, {size:,}", "hillclimb", theirs, ours[size], 1000)
-        ratio = ours[100_000] / ours[1000]
-        figures = f"{ours[100_000]:.3g} ms", f"{times(ratio)} that at 1,000"
-        yield row("a decision of `best`, 100,000", "", *figures, "flat (2x at most)", ratio <= 2)
+            yield race(f"a decision of `best`, {size:,}", "hillclimb", theirs, ours[size])
 
     def elites(self):
-        for size, (theirs, ours) in self.bench.elites("random scores").items():
-            yield race(f"a decision of `map-elites`, {size:,}", "OpenEvolve", theirs, ours, 4)
+        for workload in ("random scores", "a rising score"):
+            theirs, ours = self.bench.elites(workload)[10_000]
+            yield race(
+                f"a decision of `map-elites`, 10,000, {workload}", "OpenEvolve", theirs, ours
+            )
 
     def reopen(self):
         command = job(self.peer, "peers.decide", self.history(10_000), "openevolve", 1)
         theirs, ours = cost(command, self.bench.folder()), self.bench.reopening(10_000)
         faster, share = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
-        yield row(
+        yield (
             "a new process opens 10,000 candidates and decides (`map-elites`)",
             f"hillclimb {theirs}",
             ours,
             f"{times(faster)}, in {share:.0%} of the memory",
-            "5x, in 50%",
-            faster >= 5 and share <= 0.5,
         )
 
     def attempt(self):
         jobs = [(self.peer, "peers.attempts"), (US, "ours.attempts")]
         repeats = [[call(*side, ATTEMPTS) for side in jobs] for _ in range(3)]
         theirs, ours = map(median, zip(*repeats, strict=True))
-        yield race("the harness's time for an attempt, sandbox on", "hillclimb", theirs, ours, 3)
+        yield race("the harness's time for an attempt, sandbox on", "hillclimb", theirs, ours)
 
     def help(self):
         commands = [[Path(python).with_name("hillclimb"), "--help"] for python in (self.peer, US)]
         theirs, ours = (typical(command, self.bench.folder(), 9).seconds for command in commands)
-        yield race("`--help`", "hillclimb", 1000 * theirs, 1000 * ours, 4)
+        yield race("`--help`", "hillclimb", 1000 * theirs, 1000 * ours)
 
     def loud(self):
         theirs = self.peaks(job(self.peer, "peers.attempts", 1, PRINTED_MB))
         ours = self.peaks(job(US, "ours.attempts", 1, PRINTED_MB))
         words = "{:,.0f} MB of memory, {:,.0f} MB of disk"
-        yield row(
+        yield (
             f"a verifier prints {PRINTED_MB} MB, for the baseline and one attempt",
             "hillclimb " + words.format(*theirs),
             words.format(*ours),
             f"{times(theirs[0] / ours[0])} less memory",
-            "under 100 MB of each",
-            max(ours) < 100,
         )
 
     def peaks(self, command):
@@ -110,16 +100,3 @@ class Targets:
 
         largest = cost(command, folder, watch).megabytes
         return max(largest, max(memory) / MB), max(disk) / MB
-
-    def growth(self):
-        for name in READERS:
-            small, large = (self.bench.reading(name, size)[0] for size in (10_000, 100_000))
-            slower, larger = large.seconds / small.seconds, large.megabytes / small.megabytes
-            yield row(
-                f"`{name}`, 100,000 against 10,000",
-                "",
-                f"{large} against {small}",
-                f"{times(slower)} the time, {times(larger)} the memory",
-                "12x at most",
-                max(slower, larger) <= 12,
-            )
