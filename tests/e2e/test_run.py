@@ -144,8 +144,9 @@ def test_a_verifier_that_ignores_the_solution_is_pointed_out(tmp_path):
 def test_an_edit_outside_the_marked_block_fails_and_is_repaired(tmp_path):
     baseline = "# EVOLVE-BLOCK-START\nx = 1\n# EVOLVE-BLOCK-END\nprint(x)\n"
     problem = make_problem(tmp_path / "p", {"baseline.py": baseline})
-    edit = "sed -i 's/print(x)/print(99)/;t;s/print(99)/print(x)/;s/x = 1/x = 2/' solution.py"
-    run(problem, edit, attempts=2)
+    outside, inside = "s/print(x)/print(99)/", "s/print(99)/print(x)/;s/x = 1/x = 2/"
+    choice = f"[ $HILLCLIMB_OPERATOR = draft ] && edit='{outside}' || edit='{inside}'"
+    run(problem, f'{choice}; sed -i "$edit" solution.py', attempts=2)
     _, outside, repair = export("run")
     assert outside["status"] == "failing"
     assert "outside the marked" in outside["error"]

@@ -1,9 +1,12 @@
 """Settings models in a user's words, for `plugins show` and the tables in the docs."""
 
+import ast
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from inspect import cleandoc
+from functools import cache
+from inspect import cleandoc, get_annotations, getsource
+from itertools import pairwise
 from pathlib import PurePath
 from textwrap import fill
 from types import NoneType, UnionType
@@ -77,12 +80,34 @@ def _settings(model: Any, prefix: str) -> Iterator[Setting]:
             continue
         derived = field.default_factory_takes_validated_data
         default = None if field.is_required() or derived else _default(field)
-        meaning = " ".join((field.description or "").split())
+        meaning = " ".join((field.description or _docstring(model, name)).split())
         words = _in_words(field.annotation, field.metadata)
         yield Setting(key, words, field.is_required(), default, meaning)
         for part in get_args(field.annotation) if words == "section or null" else ():
             if _is_a(part, BaseModel) and not prefix:
                 yield from _settings(part, f"{key}.")
+
+
+def _docstring(model: type, name: str) -> str:
+    """The text under a field. pydantic could read it, but would in every command, at import."""
+    owner = next((c for c in model.__mro__ if name in get_annotations(c)), model)
+    return _field_docstrings(owner).get(name, "")
+
+
+@cache
+def _field_docstrings(model: type) -> dict[str, str]:
+    try:
+        source = getsource(model)
+        tree = ast.parse(f"if 1:\n{source}" if source[0].isspace() else source)
+    except (OSError, TypeError):  # it was typed in, or made by a function
+        return {}
+    body = next(node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)).body
+    found = {}
+    for pair in pairwise(body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = text
+    return found
 
 
 def _default(field: FieldInfo) -> Any:

@@ -21,7 +21,6 @@ class Settings(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     # By setting: the others that it belongs to. When one of those changes, it is dropped.
