@@ -33,9 +33,11 @@ class Usage(Record, frozen=True):
     output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
+        if self is NO_USAGE:
+            return other
+        own, added = self.cost_usd, other.cost_usd
         return Usage(
-            sum(costs) if costs else None,
+            added if own is None else own + (added or 0.0),
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
         )

@@ -1,6 +1,7 @@
 """Solutions' files: each distinct text is stored once, and read when it is asked for."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,9 +60,18 @@ def text_of(event: File, read: Callable[[str], str]) -> str:
 
 def hash_of(hashes: Mapping[str, str]) -> str:
     """One hash for a solution, from those of its files."""
+    if len(hashes) == 1:  # the usual case, which reading a large run must not wait for
+        ((path, digest),) = hashes.items()
+        return digest[:24] + _short_hash(path)
     return sha256(repr(sorted(hashes.items())).encode()).hexdigest()[:32] if hashes else ""
 
 
+@lru_cache(maxsize=256)
+def _short_hash(path: str) -> str:
+    return text_hash(path)[:8]
+
+
+@lru_cache(maxsize=256)
 def stays_inside(path: str) -> bool:
     return "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/"))
 

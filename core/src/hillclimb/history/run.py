@@ -57,7 +57,6 @@ class Run:
 
         self.seconds = 0.0  # of the time budget, which stands still while a search is suspended
         self.seconds_at = 0.0  # the Unix time at which it was last read
-        self.elapsed = 0.0  # on the clock, while a search was open
         self.time: float | None = None  # of the last event
         self.opened: float | None = None  # when the last search started or resumed
         self.stop_requested: str | None = None
@@ -65,7 +64,8 @@ class Run:
 
         self._read_file = read_file
         self._base_hash = ""
-        self._counted_until: float | None = None
+        self._elapsed_before = 0.0  # the last search was opened
+        self._is_open = False
         self._positions: dict[str, int] = {}
         self._baseline: int | None = None
         self._measured: dict[str, list[float]] = {}
@@ -94,6 +94,12 @@ class Run:
     @property
     def best(self) -> Candidate | None:
         return self.records.best
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds on the clock for which a search was open."""
+        since = self.seconds_at - self.opened if self._is_open and self.opened else 0.0
+        return self._elapsed_before + max(0.0, since)
 
     @property
     def stopped(self) -> str | None:
@@ -156,23 +162,24 @@ class Run:
 
     def apply(self, event: events.AnyEvent) -> None:
         """Raises KeyError or ValueError for an event that cannot follow the earlier ones."""
+        if type(event) is events.Feature:  # the commonest, in a search that has features
+            self.features.setdefault(event.key, {})[event.candidate_id] = event.value
+            return
         if time := getattr(event, "time", None):
             self.time = time
         if request := getattr(event, "request", None):
             self.requests[request] = event
         match event:
             case events.Asked():
-                self._begin(event.step)
-                self._hand_out(event.step.candidate_id, event)
-                self.attempts += event.step.operator != "baseline"
-                self.combinations += event.step.operator == "ensemble"
+                step = event.step
+                self._begin(step)
+                self._hand_out(step.candidate_id, event)
+                self.attempts += step.operator != "baseline"
+                self.combinations += step.operator == "ensemble"
                 self._advance(event)
             case events.Told():
-                self._spend(event.candidate_id, event.usage)
-                self._finish(event.candidate_id, event)
+                self._finish(event.candidate_id, event, event.usage)
                 self._advance(event)
-            case events.Feature():
-                self.features.setdefault(event.key, {})[event.candidate_id] = event.value
             case events.Written():
                 self._spend(event.candidate_id, event.usage)
                 self._update(self.get(event.candidate_id), summary=event.summary)
@@ -183,7 +190,7 @@ class Run:
                 self._advance(event)
             case events.Added():
                 self._begin(event.step)
-                self._finish(event.step.candidate_id, event)
+                self._finish(event.step.candidate_id, event, NO_USAGE)
                 if self._baseline is None and not event.request:
                     self._baseline = len(self.candidates) - 1
                 self._advance(event)
@@ -204,7 +211,7 @@ class Run:
             case events.Opened():
                 if event.format > events.FORMAT:
                     raise events.NewerFormat(event.format)
-                self.elapsed, self._counted_until = max(self.elapsed, self.seconds), event.time
+                self._elapsed_before, self._is_open = max(self.elapsed, self.seconds), True
                 self.opened, self.stop, self.stop_requested = event.time, None, None
             case events.Repinned():
                 self.problem = event.problem
@@ -242,28 +249,23 @@ class Run:
             case events.Stopped():
                 if event.seconds is not None:  # else a command wrote it, some time after a kill
                     self.seconds, self.seconds_at = event.seconds, event.time
-                    self._count_elapsed(event.time)
+                self._elapsed_before, self._is_open = self.elapsed, False
                 self.stop = event
-                self._counted_until = None
 
     def _advance(self, event: events.Asked | events.Written | events.Told | events.Added) -> None:
         self.seconds, self.seconds_at = event.seconds, event.time
-        self._count_elapsed(event.time)
         if not event.time:  # format 1 has no `opened` event
             self.stop = None
-
-    def _count_elapsed(self, time: float) -> None:
-        if self._counted_until:
-            self.elapsed += max(0.0, time - self._counted_until)
-            self._counted_until = time
 
     def _hand_out(self, candidate_id: str, event: events.Asked | events.Assigned) -> None:
         self.since[candidate_id] = event.time
         (self.outside.add if event.request else self.outside.discard)(candidate_id)
 
     def _begin(self, step: Step) -> None:
-        related = [self.get(name) for name in (step.parent_id, *step.inspiration_ids) if name]
-        if step.candidate_id in self._positions:
+        parent = self.get(step.parent_id) if step.parent_id else None
+        if step.candidate_id in self._positions or not all(
+            map(self._positions.__contains__, step.inspiration_ids)
+        ):
             raise ValueError(f"{step.candidate_id} does not follow from the candidates before it")
         has_agent = self.problem and step.operator != "baseline"
         candidate = Candidate(
@@ -275,7 +277,7 @@ class Run:
             step.reason,
             frozen(step.meta),
             step.agent or (self.config.get("agent") if has_agent else None),
-            pruned=bool(self.prunes and step.parent_id) and related[0].pruned,
+            pruned=parent is not None and parent.pruned,
         )
         self._positions[step.candidate_id] = candidate.position
         self.candidates.append(candidate)
@@ -287,13 +289,18 @@ class Run:
 
     def _spend(self, candidate_id: str, usage: Usage) -> None:
         candidate = self.get(candidate_id)
-        if usage is not NO_USAGE:
-            self._update(candidate, usage=candidate.usage + usage)
-            self.usage += usage
-            if usage.cost_usd is not None:
-                self.max_call_cost = max(self.max_call_cost or 0.0, usage.cost_usd)
+        self._update(candidate, usage=self._charged(candidate, usage))
 
-    def _finish(self, candidate_id: str, event: events.Told | events.Added) -> None:
+    def _charged(self, candidate: Candidate, usage: Usage) -> Usage:
+        """Adds to the run's totals, and returns the candidate's."""
+        if usage is NO_USAGE:
+            return candidate.usage
+        self.usage += usage
+        if usage.cost_usd is not None and usage.cost_usd >= (self.max_call_cost or 0.0):
+            self.max_call_cost = usage.cost_usd
+        return candidate.usage + usage
+
+    def _finish(self, candidate_id: str, event: events.Told | events.Added, usage: Usage) -> None:
         code, outcome, candidate = event.code, event.outcome, self.get(candidate_id)
         del self.open_steps[candidate_id]
         self.written.pop(candidate_id, None)
@@ -304,7 +311,7 @@ class Run:
             self.by_fingerprint.setdefault(code.fingerprint, candidate_id)
         if outcome.call_failed:
             self.failed_calls.append(candidate_id)
-        candidate = self._update(
+        candidate = replace(
             candidate,
             status=outcome.status,
             val_score=outcome.score,
@@ -318,10 +325,11 @@ class Run:
             promoted=outcome.promoted and not candidate.pruned,
             files=self.files(code),
             code_hash=self._hash(code),
+            usage=self._charged(candidate, usage),
             seconds=event.seconds,
             summary=event.summary or candidate.summary,
         )
-        position = candidate.position
+        position = self._put(candidate).position
         self.finished.append(position)
         self.noisy = self.noisy or bool(outcome.measurements)
         if outcome.unverified:
@@ -387,7 +395,10 @@ class Run:
         self._index = None
 
     def _update(self, candidate: Candidate, **changes: object) -> Candidate:
-        candidate = self.candidates[candidate.position] = replace(candidate, **changes)
+        return self._put(replace(candidate, **changes))
+
+    def _put(self, candidate: Candidate) -> Candidate:
+        self.candidates[candidate.position] = candidate
         if self._index and candidate.candidate_id in self._index.by_id:
             self._index.by_id[candidate.candidate_id] = candidate
         return candidate

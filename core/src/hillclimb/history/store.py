@@ -28,6 +28,7 @@ from hillclimb.history.run import Run
 _LONG_TEXT = 100_000  # characters
 _RECENT_CHARACTERS = 48_000_000
 
+_WITH_CODE = (events.Told, events.Written, events.Added, events.Reopened)
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[events.AnyEvent] = msgspec.json.Decoder(events.AnyEvent)
 
@@ -157,7 +158,7 @@ class Reader(Store):
                 raise ValueError("it is an edit of a file that is not stored before it")
             self._files[event.hash] = (self._end, length)
             return
-        if isinstance(event, events.Told | events.Written | events.Added | events.Reopened):
+        if isinstance(event, _WITH_CODE):
             for path, digest in event.code.files.items():
                 is_known = digest in self._files or (digest == REMOVED and event.code.relative)
                 if not (is_known and stays_inside(path)):

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections import Counter
+from operator import attrgetter
 from typing import Any, TextIO
 
 from hillclimb.history.candidate import Candidate
@@ -32,18 +33,19 @@ FIELDS = (
     "pruned",
 )
 USAGE = ("cost_usd", "input_tokens", "output_tokens")
+_KEYS = (*FIELDS, *USAGE, "code")
+_fields_of, _usage_of = attrgetter(*FIELDS), attrgetter(*USAGE)
 METRIC_COLUMNS = 200  # the commonest; all are in the column `metrics`
 
 
 def record(candidate: Candidate, run: Run | None = None) -> dict[str, Any]:
     """One exported line. Given the run, that of a large project has only the changed files."""
     files = dict(run.result_files(candidate) if run else candidate.files)
-    return {
-        **{name: getattr(candidate, name) for name in FIELDS},
-        **{name: getattr(candidate.usage, name) for name in USAGE},
-        "code": as_text(files),
-        **({"files": files} if len(candidate.files) > 1 else {}),
-    }
+    values = (*_fields_of(candidate), *_usage_of(candidate.usage), as_text(files))
+    line = dict(zip(_KEYS, values, strict=True))
+    if len(candidate.files) > 1:
+        line["files"] = files
+    return line
 
 
 def write_jsonl(run: Run, output: TextIO) -> None:
@@ -55,12 +57,11 @@ def write_csv(run: Run, output: TextIO) -> None:
     candidates = run.candidates
     counts = Counter(name for candidate in candidates for name in candidate.metrics)
     metrics = sorted(name for name, _ in counts.most_common(METRIC_COLUMNS))
-    columns = [*FIELDS, *USAGE, "code"]
     writer = csv.writer(output)
-    writer.writerow([*columns, *(_cell(f"metrics.{name}") for name in metrics)])
+    writer.writerow([*_KEYS, *(_cell(f"metrics.{name}") for name in metrics)])
     for candidate in candidates:
         line = record(candidate, run)
-        writer.writerow([*(_cell(line[c]) for c in columns), *map(candidate.metrics.get, metrics)])
+        writer.writerow([*(_cell(line[c]) for c in _KEYS), *map(candidate.metrics.get, metrics)])
 
 
 def _cell(value: object) -> object:
