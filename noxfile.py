@@ -18,17 +18,19 @@ IN_PARALLEL = ("-n", str(min(8, (os.cpu_count() or 1) + 1)), "--dist", "workstea
 
 def develop(session: nox.Session, *extras: str) -> None:
     members = (f"--editable={member}" for member in MEMBERS)
-    session.install("--compile-bytecode", *members, *TOOLS, *extras)
+    session.install(*members, *TOOLS, *extras)
 
 
 def pytest(session: nox.Session, *arguments: str, **options: object) -> None:
+    # Or each of the tests' processes would compile it, wherever Python may not save bytecode.
+    session.run("python", "-m", "compileall", "-q", *(f"{member}/src" for member in MEMBERS))
     session.run("pytest", *arguments, *session.posargs, **options)
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
     """Style, and the direction of imports."""
-    develop(session)
+    develop(session, "--no-compile-bytecode")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("lint-imports")
@@ -37,15 +39,22 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Strict mypy on the source."""
-    develop(session)
+    develop(session, "--no-compile-bytecode")
     session.run("mypy", *(f"{member}/src" for member in MEMBERS))
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """All tests that are not marked slow."""
+    """All tests that are not marked long or slow."""
     develop(session)
     pytest(session, *IN_PARALLEL)
+
+
+@nox.session
+def long(session: nox.Session) -> None:
+    """The tests that take several seconds each."""
+    develop(session)
+    pytest(session, *IN_PARALLEL, "-m", "long and not slow")
 
 
 @nox.session(python=["3.11", "3.12", "3.13"])

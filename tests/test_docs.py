@@ -36,7 +36,7 @@ def run_examples(page):
         ("tutorial.md", "packed value improved from"),
         ("running.md", "8 attempts in"),
         ("coding-agent.md", doc_blocks("coding-agent.md", "text")[-1].text.splitlines()[0]),
-        ("comparing.md", "Verdict: "),
+        pytest.param("comparing.md", "Verdict: ", marks=pytest.mark.long),
         ("python.md", "root = 1."),
     ],
 )

@@ -17,6 +17,7 @@ jobs:
       matrix:
         include:
           - { python: "3.11", sessions: "lint,types,tests" }
+          - { python: "3.11", sessions: long }
           - { python: "3.12", sessions: tests }
           - { python: "3.13", sessions: tests }
           - { python: "3.11", sessions: lowest }

@@ -54,6 +54,7 @@ def test_verifiers_that_fail_side_by_side_run_one_at_a_time_and_so_do_an_agents_
     assert len(probes("run")) == 1
 
 
+@pytest.mark.long
 def test_a_noisy_score_that_is_worse_side_by_side_is_measured_alone(tmp_path):
     jitter = "100.$(( ${HILLCLIMB_REPLICATE_SEED:-0} * 7 % 10 ))"
     problem = sharing_a_device(tmp_path, "score=50", score=jitter)

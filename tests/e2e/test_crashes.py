@@ -86,6 +86,7 @@ def test_soak_of_200_kills(problem, seed):
     survive_kills(problem, kills=20, attempts=120, selector=selector, seed=seed)
 
 
+@pytest.mark.long
 def test_a_journal_that_cannot_grow_stops_the_search_and_loses_nothing(problem):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (7000, 7000))
@@ -195,6 +196,7 @@ def test_of_searches_that_start_in_the_same_instant_one_gets_the_folder(problem)
     assert len(export("run")) == 9
 
 
+@pytest.mark.long
 def test_a_moved_run_is_read_alone_and_resumes_once_its_problem_is_found(problem):
     hillclimb("run", problem, "--attempts", 2, "--run-dir", "run")
     Path("away").mkdir()
@@ -212,6 +214,7 @@ def test_a_moved_run_is_read_alone_and_resumes_once_its_problem_is_found(problem
 
 
 @pytest.mark.parametrize("changed", ["verifier.sh", "data/new.csv", "cases/1.out", "linked"])
+@pytest.mark.long
 def test_resume_refuses_a_changed_problem_but_not_notes_or_runs_beside_it(problem, changed):
     write_files(problem, {"data/old.csv": "", "cases/1.out": "", "../outside": ""})
     (problem / "linked").symlink_to("../outside")

@@ -51,6 +51,7 @@ def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.long
 def test_a_c_project_is_improved_killed_resumed_and_copied_out(tmp_path):
     require("gcc")
     keys = {"solution": "src/", "baseline": "start", "higher_is_better": False}

@@ -9,6 +9,7 @@ from support import ROOT, hillclimb, require, write_files
 
 
 @pytest.mark.parametrize("name", ["problems.md", "tutorial.md", "from-openevolve.md", "dask.md"])
+@pytest.mark.long
 def test_each_command_prints_what_the_page_says(name, tmp_path):
     require("cc")
     page = (ROOT / "docs" / name).read_text()

@@ -195,6 +195,7 @@ def test_a_package_that_only_a_candidate_wants_fails_that_candidate(tmp_path):
     assert "scikit-learn" not in Path("run/attempts/c002.prompt.md").read_text()
 
 
+@pytest.mark.long
 def test_requirements_are_built_once_for_each_content_even_after_a_kill(tmp_path):
     files = {
         "needs.txt": "--no-index\n./treasure-1.0-py3-none-any.whl\n",

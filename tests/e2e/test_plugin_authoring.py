@@ -65,6 +65,7 @@ def shell(tmp_path):
     return run
 
 
+@pytest.mark.long
 def test_a_selector_goes_from_a_file_to_a_search_by_the_docs_lines(shell, tmp_path):
     Path("oldest.py").write_text(blocks("writing-a-selector", "python")[0])
     assert "The selector oldest passes." in shell(blocks("writing-a-selector", "sh")[0]).stdout

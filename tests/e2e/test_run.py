@@ -266,6 +266,7 @@ def test_an_existing_folder_is_never_overwritten(problem):
     assert "not empty" in hillclimb("run", problem, "--run-dir", problem, status=2).stderr
 
 
+@pytest.mark.long
 def test_init_makes_a_problem_that_improves_and_whose_best_verifies():
     hillclimb("init", "mine")
     assert "already has" in hillclimb("init", "mine", status=2).stderr

@@ -87,6 +87,7 @@ print(random.gauss(8 * ("c007" in source), 1))' > "$HILLCLIMB_RESULT"
 
 
 @pytest.mark.parametrize("parallel", [1, 3])
+@pytest.mark.long
 def test_under_noise_only_the_real_gain_is_promoted_and_gets_an_interval(tmp_path, parallel):
     problem = make_problem(tmp_path / "p", {"verifier.sh": NOISY})
     agent = command_agent('echo "# $HILLCLIMB_CANDIDATE_ID" > solution.py')

@@ -8,6 +8,7 @@ from support import COUNTING_AGENT, command_agent, export, hillclimb, hillclimb_
 
 
 @pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh", '"$HILLCLIMB_PYTHON" agent.sh'])
+@pytest.mark.long
 def test_a_script_named_from_the_users_folder_costs_no_attempt(command):
     script = Path("agent.sh").absolute()
     script.write_text(COUNTING_AGENT)

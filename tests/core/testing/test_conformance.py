@@ -34,6 +34,7 @@ def short_timing(monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "plugin_id"), OURS)
+@pytest.mark.long
 def test_each_of_ours_passes_without_a_warning(kind, plugin_id):
     report = assert_conforms(plugin_id, kind=kind)
     assert {finding.verdict for finding in report.findings} == {"ok"}, str(report)

@@ -24,6 +24,7 @@ def script(request):
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[4])
+@pytest.mark.long
 def test_each_start_works(user, server, command):
     words = shlex.split(command.replace("http://localhost:11434", server.url))
     if program := {"claude-code": "claude", "codex": "codex"}.get(words[4]):

@@ -280,6 +280,7 @@ def test_retry_after_is_honoured_as_seconds_and_as_a_date(user, server):
     assert min(times[1] - times[0], times[3] - times[2]) >= 2
 
 
+@pytest.mark.long
 def test_what_would_fail_every_attempt_stops_the_search_at_once(user, server):
     causes = [
         (refuse(401, f"Incorrect API key: {KEY}"), "Set OPENAI_API_KEY"),

@@ -207,6 +207,7 @@ echo "the verifier's remark"
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "off"])
+@pytest.mark.long
 def test_a_login_works_and_nothing_personal_comes_with_it(user, server, program, sandbox):
     user.problem, user.run_dir = make_problem(user.home / "work"), user.home / "work/runs/one"
     token, hooked = log_in(user, program), user.home / "hooked"
@@ -260,6 +261,7 @@ def test_the_models_shell_has_neither_the_key_nor_the_users_files(user, server, 
     assert "PERSONAL" not in result
 
 
+@pytest.mark.long
 def test_a_login_that_the_model_copies_and_damages_is_not_stored_or_broken(user, server, program):
     log_in(user, program)
     before = (user.home / program.login_file).read_bytes()
@@ -273,6 +275,7 @@ def test_a_login_that_the_model_copies_and_damages_is_not_stored_or_broken(user,
 
 
 @only(Codex)
+@pytest.mark.long
 def test_parallel_attempts_refresh_an_expired_login_once_and_it_is_kept(user, server, program):
     log_in(user, program, seconds=-60)
     fresh, token = program.login("second", 36_000)
@@ -320,6 +323,7 @@ def test_a_token_that_the_user_renews_meanwhile_reaches_the_attempt(user, server
     assert server.requests[-1].headers["authorization"] == f"Bearer {token}"
 
 
+@pytest.mark.long
 def test_what_would_fail_every_attempt_stops_the_search_and_uses_none(user, server, program):
     assert "npm install -g" in user.run("--attempts=1", status=1, program="no-such").stderr
     found = f"--set=agent_params.program={program.program}"
@@ -404,6 +408,7 @@ def test_a_subscriptions_limit_stops_the_search(user, server, program):
 
 
 @pytest.mark.parametrize("status", [429, 500])
+@pytest.mark.long
 def test_after_an_outage_the_session_goes_on_and_is_paid_for_once(user, server, program, status):
     user.env["CLAUDE_CODE_MAX_RETRIES"] = "1"
     server.script = [program.shell(WRITE_SEVEN), *[refuse(status, "Not now")] * 2, DONE]
@@ -413,6 +418,7 @@ def test_after_an_outage_the_session_goes_on_and_is_paid_for_once(user, server, 
     assert user.show()["cost_usd"] == pytest.approx(2 * 0.003)
 
 
+@pytest.mark.long
 def test_a_long_retry_after_is_waited_for_and_uses_no_attempt(user, server, program):
     (user.home / ".codex/config.toml").unlink(missing_ok=True)
     user.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "CLAUDE_CODE_MAX_RETRIES": "3"}
@@ -436,6 +442,7 @@ def test_a_server_that_is_not_there_stops_the_search(user, server, program):
     assert user.attempts() == []
 
 
+@pytest.mark.long
 def test_a_refusal_spends_one_attempt_and_the_search_goes_on(user, server, program):
     bad = [program.refusal, program.too_long, Say("I would rather not.")]
 
@@ -448,6 +455,7 @@ def test_a_refusal_spends_one_attempt_and_the_search_goes_on(user, server, progr
     assert [attempt["status"] for attempt in user.attempts()] == ["abandoned"] * 3 + ["passing"]
 
 
+@pytest.mark.long
 def test_a_call_that_runs_out_of_time_is_paid_for_and_its_work_is_scored(user, server, program):
     server.script = [program.shell(WRITE_SEVEN), HANG]
     user.run("--attempts=1", "--set=limits.agent_time=6")
@@ -480,6 +488,7 @@ def test_a_call_that_is_cut_short_by_a_signal_is_paid_for(user, server, program)
     indirect=["program"],
     ids=["claude-code", "claude-code at the user's price", "codex"],
 )
+@pytest.mark.long
 def test_a_session_that_never_ends_goes_on_past_its_allowance_and_stops_at_the_budget(
     user, server, program, is_capped
 ):
@@ -509,6 +518,7 @@ def test_a_program_that_reports_no_cost_cannot_run_on_under_a_cost_budget(user, 
     assert "in plain words" in user.show("c001")["transcript"]
 
 
+@pytest.mark.long
 def test_an_error_that_is_only_a_sentence_is_still_told_from_a_failed_attempt(user, program):
     for number, (sentence, words) in enumerate(
         {

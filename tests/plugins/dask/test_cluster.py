@@ -4,6 +4,7 @@ import signal
 import socket
 
 import psutil
+import pytest
 from distributed import Client
 
 from plugins.dask.proxy import Proxy
@@ -184,6 +185,7 @@ def test_workers_share_one_budget_and_one_that_dies_waiting_holds_none_of_it(clu
     assert calls == ["c001 1.0", "c003 0.75", "c004 0.5", "c005 0.25"]
 
 
+@pytest.mark.long
 def test_stopping_or_killing_the_search_ends_its_work_on_the_cluster(cluster, calls, tmp_path):
     worker = cluster.worker("only", threads=2)
     calls.hold("c001", "c002")
@@ -209,6 +211,7 @@ def test_stopping_or_killing_the_search_ends_its_work_on_the_cluster(cluster, ca
     assert "Traceback" not in cluster.log("search")
 
 
+@pytest.mark.long
 def test_limits_thread_counts_and_other_formats_hold_under_a_nanny(cluster, tmp_path):
     evaluator = """\
     import os, runpy

@@ -4,6 +4,7 @@ import os
 import signal
 
 import psutil
+import pytest
 
 from support import export, has_ended, hillclimb, make_problem, wait_until
 
@@ -15,6 +16,7 @@ def listening(processes):
     return [connection.laddr for connection in connections if connection.status == "LISTEN"]
 
 
+@pytest.mark.long
 def test_it_makes_the_same_history_as_the_local_executor(tmp_path):
     hillclimb("init", "problem")
     for name, options in {"here": [], "dask": DASK}.items():
@@ -25,6 +27,7 @@ def test_it_makes_the_same_history_as_the_local_executor(tmp_path):
     assert len(here) == 7
 
 
+@pytest.mark.long
 def test_ctrl_c_lets_attempts_finish_and_a_dead_worker_is_replaced(processes, calls, tmp_path):
     calls.hold("c001", "c002")
     problem, run = make_problem(tmp_path / "problem"), tmp_path / "run"
@@ -42,6 +45,7 @@ def test_ctrl_c_lets_attempts_finish_and_a_dead_worker_is_replaced(processes, ca
     assert [row["status"] for row in export(run)] == ["passing", "abandoned", "passing"]
 
 
+@pytest.mark.long
 def test_it_is_closed_to_others_and_ends_with_a_killed_search(processes, calls, tmp_path):
     calls.hold("c001", "c002")
     options = ["--parallel", 2, *DASK, "--set", "executor_params.workers=2", *calls.agent()]

@@ -152,6 +152,7 @@ CLIMBS = {
 
 
 @pytest.mark.parametrize(("code", "score", "goal"), CLIMBS.values(), ids=CLIMBS)
+@pytest.mark.long
 def test_sixty_attempts_reach_the_goal_in_most_seeds(code, score, goal):
     histories = [search(code + "\n", score, 60, seed) for seed in range(5)]
     assert histories[0][0].fitness < goal
@@ -379,6 +380,7 @@ def test_any_history_gives_new_and_valid_python(path, scores, seed):
 FORMULA = {"baseline.py": "def f(x, y):\n    return 0.5 * x - y\n\n\nprint(-abs(f(2, 3) - 7.7))\n"}
 
 
+@pytest.mark.long
 def test_the_same_seed_gives_the_same_history_in_any_process_and_after_a_resume(tmp_path):
     problem = make_problem(tmp_path / "problem", FORMULA)
     early = ("--set", "climber.selector_params.ensemble=false")
@@ -406,6 +408,7 @@ def test_a_problem_that_it_cannot_work_on_is_refused_up_front(tmp_path, files, k
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.long
 def test_the_example_in_the_docs_improves(tmp_path):
     page = (ROOT / "docs/mutate.md").read_text()
     script = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]

@@ -38,6 +38,7 @@ def translated(text, *assignments):
     return Config.resolve(OpenEvolve().settings(file, path, flags.as_flags(), {}))
 
 
+@pytest.mark.long
 def test_each_model_is_called_by_its_weight_with_its_own_settings_also_after_a_resume():
     server, numbers = Server(socket.create_server(("127.0.0.1", 0))), count(1)
     server.script = lambda request: code(PROGRAM.replace("0.6", str(next(numbers))))

@@ -38,6 +38,7 @@ def reference(problem, label):
 
 
 @pytest.mark.parametrize("problem", BASELINES)
+@pytest.mark.long
 def test_mutate_beats_the_baseline(problem):
     summary = hillclimb_json("run", problem, "--attempts", 60 if problem == "bin-packing" else 20)
     assert summary["baseline_score"] == pytest.approx(BASELINES[problem], abs=1e-5)

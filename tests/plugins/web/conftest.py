@@ -1,5 +1,6 @@
 """Headless Chromium. A test with a page also fails on a console error or an outside request."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -17,19 +18,29 @@ expect.set_options(timeout=12_000)
 
 
 @pytest.fixture(scope="package")
-def browser():
+def windows():
+    """Gives the window for a desktop or a phone. Opening one takes longer than most tests."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"), args=OFFLINE)
+        arguments = [*OFFLINE, "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=require("chromium"), args=arguments)
+
+        @cache
+        def window(phone):
+            permissions = ["clipboard-read", "clipboard-write"]
+            context = browser.new_context(permissions=permissions, **(PHONE if phone else DESKTOP))
+            context.new_page()  # keeps it open
+            return context
+
+        yield window
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(windows, tmp_path):
     """Opens a URL, a report, or the report that `report` writes with these arguments."""
     pages, faults, requests, homes = {}, [], [], ["data:", "blob:"]
 
-    def new_page(device):
-        permissions = ["clipboard-read", "clipboard-write"]
-        page = browser.new_page(permissions=permissions, **device)
+    def new_page(phone):
+        page = windows(phone).new_page()
         page.on("console", lambda line: line.type != "log" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", lambda request: requests.append(request.url))
@@ -38,7 +49,7 @@ def visit(browser, tmp_path):
     def visit(*args, url=None, at="", phone=False, env=None):
         url = url or report(tmp_path / "report.html", *args, env=env)
         homes.append(url)
-        page = pages[phone] = pages.get(phone) or new_page(PHONE if phone else DESKTOP)
+        page = pages[phone] = pages.get(phone) or new_page(phone)
         page.goto(url + at)
         page.wait_for_selector("body[data-drawn]")
         return page

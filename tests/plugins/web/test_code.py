@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from hillclimb import Search
@@ -20,6 +21,7 @@ from plugins.web.browsing import (
 from support import require
 
 
+@pytest.mark.long
 def test_every_diff_is_right_and_no_two_candidates_share_a_place_in_the_tree(visit):
     rng = random.Random(0)
     with Search(run_dir="run") as search:
@@ -44,6 +46,7 @@ def test_every_diff_is_right_and_no_two_candidates_share_a_place_in_the_tree(vis
         assert sum(line[0] == " " for line in lines) >= sum(block.size for block in common)
 
 
+@pytest.mark.long
 def test_a_large_file_that_candidates_share_is_stored_once_and_its_edits_are_found(tmp_path, visit):
     lines = [f"{random.Random(n).randbytes(16).hex()}\n" for n in range(20_000)]
     with Search(run_dir="run") as search:
@@ -135,6 +138,7 @@ def test_every_change_of_a_byte_shows_and_code_and_patch_are_saved_exactly(tmp_p
     assert download(page).read_bytes() == b"\xff\xf0\x9f\x92\x80\r"
 
 
+@pytest.mark.long
 def test_a_repository_costs_the_page_only_its_edits_and_shows_their_sum(tmp_path, visit):
     rng = random.Random(0)
     baseline = {f"src/{n}.py": f"{rng.randbytes(500).hex()}\n" for n in range(1000)}

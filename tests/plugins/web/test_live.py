@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from hillclimb import Search
@@ -14,6 +15,7 @@ from plugins.web.browsing import MARKUP, dots, expect_open, figure, press, type_
 from support import hillclimb, wait_until
 
 
+@pytest.mark.long
 def test_watch_follows_a_search_and_leaves_the_reader_where_they_were(visit):
     with Search(run_dir="run") as search, watching("run") as (url, _):
         page = visit(url=url)
@@ -88,6 +90,7 @@ def test_updates_keep_the_zoom_and_the_selected_text(monkeypatch, visit):
         expect(page.locator("#progress .xtitle")).to_have_text("Time (min)")
 
 
+@pytest.mark.long
 def test_the_page_admits_an_outage_and_recovers_from_it_by_itself(visit):
     with Search(run_dir="run") as search:
         search.add("", 0)

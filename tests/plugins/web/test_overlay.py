@@ -44,6 +44,7 @@ def compared(folder, selector, seed):
     scored(folder / f"{selector}/seed-{seed}", scores, selector=selector, seed=seed)
 
 
+@pytest.mark.long
 def test_a_compare_averages_only_finished_runs_and_its_addresses_outlast_watch(tmp_path, visit):
     folder = tmp_path / "all"
     Comparison("p", ("best", "map-elites"), (0, 1, 2), {}).write(folder)
@@ -129,6 +130,7 @@ def test_runs_of_different_problems_are_refused_by_name(tmp_path):
             report(tmp_path / "report.html", "old", other)
 
 
+@pytest.mark.long
 def test_with_a_noisy_score_each_figure_says_which_it_is(tmp_path, visit):
     noisy = "import random\nprint({} + random.random())\n"
     problem = make_problem(tmp_path / "problem", {"baseline.py": noisy.format(0)})

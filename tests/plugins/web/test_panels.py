@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from hillclimb import Search
@@ -28,6 +29,7 @@ VIEWS = f"""
 """
 
 
+@pytest.mark.long
 def test_a_selectors_views_are_data_and_its_faults_cost_only_them(tmp_path, run, visit):
     env = fake_install(tmp_path / "site", "views", VIEWS, selectors={"views": "Views"})
     run = shutil.copytree(run, tmp_path / "run")

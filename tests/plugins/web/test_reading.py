@@ -73,6 +73,7 @@ def test_the_page_tells_what_happened_and_a_click_tells_why(run_report, visit):
     assert "lineage of the best" in download.value.path().read_text()
 
 
+@pytest.mark.long
 def test_the_keyboard_reaches_every_candidate_and_the_theme_follows_the_system(run_report, visit):
     page = visit(url=run_report)
     page.locator("#tree .plot").focus()
@@ -121,6 +122,7 @@ def test_markup_in_a_candidate_or_a_problem_shows_as_text(tmp_path, visit):
 
 
 @pytest.mark.parametrize("scores", [[], [None] * 4, [0.0], [1e-300, -1e300, 5, 5]])
+@pytest.mark.long
 def test_an_empty_failed_or_odd_run_that_is_still_going_gives_a_sensible_page(visit, scores):
     with Search(run_dir="run") as search:
         for score in scores:
@@ -146,6 +148,7 @@ def test_the_best_so_far_ignores_a_lucky_rival_and_follows_the_order_of_finishin
     assert [row[0] for row in rows(page, "#candidates")] == ["c001", "c002", "c003"]
 
 
+@pytest.mark.long
 def test_a_large_run_keeps_to_the_size_and_zooming_finds_its_dots(tmp_path, monkeypatch, visit):
     rng = random.Random(0)
     scores = [rng.random() for _ in range(3000)]

@@ -79,6 +79,7 @@ def test_the_live_page_and_show_agree_on_the_state_through_a_kill_and_a_resume(t
                 expect(ending).not_to_contain_text("nterrupted")
 
 
+@pytest.mark.long
 def test_a_stop_reason_is_shown_whole_with_its_cure(tmp_path, visit):
     problem = make_problem(tmp_path / "problem")
     agent = command_agent("echo 'The first line.' >&2; echo 'Then do this.' >&2; exit 1")
@@ -121,6 +122,7 @@ def test_ideas_hints_pruned_branches_and_agents_are_shown_as_text(tmp_path, visi
     assert page.locator("img, b, i").count() == 0
 
 
+@pytest.mark.long
 def test_a_step_with_an_outside_agent_shows_the_run_as_waiting(tmp_path, visit):
     problem = make_problem(tmp_path / "problem")
     hillclimb("run", problem, *ONCE, "--agent", "external", "--attempts", 2, "--run-dir", "run")

@@ -329,7 +329,8 @@ class Run:
             seconds=event.seconds,
             summary=event.summary or candidate.summary,
         )
-        position = self._put(candidate).position
+        candidate = self._put(candidate)
+        position = candidate.position
         self.finished.append(position)
         self.noisy = self.noisy or bool(outcome.measurements)
         if outcome.unverified:

@@ -96,20 +96,23 @@ class StepPlanner:
             f"{self._author} chose {parent.candidate_id}, which scores {parent.val_score:.10g}."
         )
         if parent.pruned:
-            return self._step(candidate_id, _instead_of_pruned(parent.candidate_id), state)
+            return self._step(candidate_id, self._instead_of_pruned(parent.candidate_id), state)
         others = self._usable(selection.inspiration_ids, parent.candidate_id)
         details = selection.prompt_context, dict(selection.meta), selection.agent
         return Step(candidate_id, "improve", reason, parent.candidate_id, others, *details)
 
     def _step(self, candidate_id: str, chosen: ScheduledStep, state: SearchState) -> Step:
         if chosen.parent_id and state.journal.get(chosen.parent_id).pruned:
-            chosen = _instead_of_pruned(chosen.parent_id)
+            chosen = self._instead_of_pruned(chosen.parent_id)
         operator, reason, parent_id, others = chosen
         note = call(self._id, self._selector.creation_meta, state) if operator == "draft" else {}
         meta = answers.note(self._id, note)
         return Step(
             candidate_id, operator, reason, parent_id, self._usable(others, parent_id), meta=meta
         )
+
+    def _instead_of_pruned(self, parent_id: str) -> ScheduledStep:
+        return ScheduledStep("draft", f"{parent_id} was chosen, but is pruned.")
 
     def _usable(self, names: Sequence[str], parent_id: str | None) -> tuple[str, ...]:
         """Of these inspirations. A plugin may still know a pruned candidate by its id."""
@@ -173,10 +176,6 @@ class StepPlanner:
         if selection.target_id != self._target:
             self._author, self._target = author, selection.target_id
         return selection
-
-
-def _instead_of_pruned(parent_id: str) -> ScheduledStep:
-    return ScheduledStep("draft", f"{parent_id} was chosen, but is pruned.")
 
 
 def _selector_class(config: Config) -> type[SelectorPolicy]:

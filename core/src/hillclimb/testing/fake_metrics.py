@@ -3,6 +3,8 @@
 from typing import Any
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from hillclimb.history.candidate import Candidate
 from hillclimb.history.readonly import FrozenDict
 from hillclimb.history.run import Run
@@ -22,7 +24,8 @@ class _Numbers(FrozenDict[float]):
 
 
 class FakeMetricsRun(Run):
-    def _update(self, candidate: Candidate, **changes: Any) -> Candidate:
-        if changes.get("metrics"):
-            changes |= {name: _Numbers(changes[name]) for name in ("metrics", "instance_scores")}
-        return super()._update(candidate, **changes)
+    def _put(self, candidate: Candidate) -> Candidate:
+        if candidate.metrics:
+            metrics, instances = _Numbers(candidate.metrics), _Numbers(candidate.instance_scores)
+            candidate = replace(candidate, metrics=metrics, instance_scores=instances)
+        return super()._put(candidate)

@@ -1,6 +1,6 @@
 """The plugin under test, as something that answers: a feature is put inside a selector."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 from hillclimb import registry
 from hillclimb.catalog import listing
 from hillclimb.errors import ConfigError, PluginError
-from hillclimb.history.events import Step
 from hillclimb.history.numbers import finite
 from hillclimb.search import keyword_settings
 from hillclimb.selection.features import FeatureDimension
@@ -27,10 +26,13 @@ class WatchedPlanner(StepPlanner):
 
     named_pruned: tuple[str, ...] = ()
 
-    def _step(self, candidate_id: str, chosen: ScheduledStep, state: SearchState) -> Step:
-        named = filter(None, (chosen.parent_id, *chosen.inspiration_ids))
-        self.named_pruned += tuple(name for name in named if state.journal.get(name).pruned)
-        return super()._step(candidate_id, chosen, state)
+    def _usable(self, names: Sequence[str], parent_id: str | None) -> tuple[str, ...]:
+        self.named_pruned += tuple(name for name in names if self._store.run.get(name).pruned)
+        return super()._usable(names, parent_id)
+
+    def _instead_of_pruned(self, parent_id: str) -> ScheduledStep:
+        self.named_pruned += (parent_id,)
+        return super()._instead_of_pruned(parent_id)
 
 
 @dataclass(frozen=True)
