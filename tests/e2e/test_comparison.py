@@ -44,6 +44,7 @@ def probes(run_dir):
     return [event for event in events if event["event"] == "probed"]
 
 
+@pytest.mark.long
 def test_verifiers_that_fail_side_by_side_run_one_at_a_time_and_so_do_an_agents_trials(tmp_path):
     env = fake_install(tmp_path / "site", "trier", TRIER, agents={"trier": "Trier"})
     options = ["--agent", "trier", "--attempts", 3, "--parallel", 3, *UNSANDBOXED]

@@ -101,6 +101,7 @@ def test_a_journal_that_cannot_grow_stops_the_search_and_loses_nothing(problem):
     assert history("run") == history("whole")
 
 
+@pytest.mark.long
 def test_a_full_disk_stops_the_search_and_fails_no_candidate(problem, tmp_path):
     hillclimb("run", problem, "--attempts", 25, "--run-dir", "whole")
     Path("disk").mkdir()

@@ -81,3 +81,10 @@ def test_time_in_suspension_is_on_the_clock_but_not_in_the_budget(tmp_path):
         hillclimb("stop", "run")
         summary = json.loads(process.communicate()[0])
     assert summary["seconds"] - (3600 - summary["budget_left"]["seconds"]) > 1
+
+
+def test_a_command_that_empties_its_file_and_runs_out_of_quota_uses_no_attempt(tmp_path):
+    command = "(echo quota exceeded >&2; exit 1) > solution.py"
+    with pytest.raises(HillclimbError, match="No attempt is used up"):
+        search(make_problem(tmp_path / "p"), command, 3, cost_usd=0.1)
+    assert open_run("run").summary()["cost_usd"] == 0

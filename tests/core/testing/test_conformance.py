@@ -41,6 +41,7 @@ def test_each_of_ours_passes_without_a_warning(kind, plugin_id):
 
 
 @pytest.mark.parametrize("plugin", samples(sample_plugins.BREAKS, FIRST_OF_EACH_RULE))
+@pytest.mark.long
 def test_a_faulty_plugin_fails_under_the_rule_that_it_breaks(plugin):
     report = check(plugin)
     assert report.broken_rule == sample_plugins.BREAKS[plugin], str(report)

@@ -1,9 +1,13 @@
 """The agent `openai`, against a scripted server that answers as particular providers do."""
 
+import json
+
 import pytest
 
+from hillclimb.sdk import ConfigError
+from hillclimb_agents.completion import parse_completion
 from hillclimb_agents.errors import ApiError, TransientError, error_in
-from hillclimb_agents.keys import ApiKey
+from hillclimb_agents.keys import ApiKey, default_url
 from plugins.agents.scripted import (
     DROP,
     KEEP_ALIVE,
@@ -197,3 +201,23 @@ def test_another_model_does_not_keep_the_old_ones_price(user, server):
     user.run("--attempts=1", price=0)
     user.resume("--attempts=2", "--set=agent_params.model=gpt-6-sol")
     assert user.show()["cost_usd"] == pytest.approx(0.004)
+
+
+@pytest.mark.parametrize("reason", ["model_context_window_exceeded", "network_error", "sensitive"])
+def test_a_reply_that_ends_for_another_reason_than_its_end_is_not_whole(reason):
+    choice = {"message": {"content": "half"}, "finish_reason": reason}
+    reply = parse_completion(json.dumps({"choices": [choice]}))
+    assert reply.is_cut_off or reply.is_refused or not reply.is_complete
+
+
+def test_a_responses_stream_that_fails_after_writing_counts_as_begun():
+    events = [{"type": "response.output_text.delta", "delta": "x"}, {"type": "error"}]
+    assert parse_completion("".join(f"data: {json.dumps(e)}\n\n" for e in events)).has_begun
+
+
+def test_an_address_keeps_no_password_and_borrows_no_other_providers_key(monkeypatch):
+    assert ApiKey("https://llm.example.co.uk/v1").variable == "EXAMPLE_API_KEY"
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://me:dummy-password@127.0.0.1:9/v1")
+    with pytest.raises(ConfigError, match="holds a password") as refusal:
+        default_url()
+    assert "dummy-password" not in str(refusal.value)

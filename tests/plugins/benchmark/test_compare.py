@@ -80,6 +80,7 @@ def test_a_selector_against_itself_shows_no_clear_difference(tmp_path):
     assert "Verdict: no clear difference." in done.stdout
 
 
+@pytest.mark.long
 def test_a_stopped_comparison_goes_on_without_redoing_anything(compare):
     compare(
         "--selectors",

@@ -88,6 +88,7 @@ def test_a_worker_killed_mid_attempt_costs_that_attempt_alone(cluster, calls, tm
     assert "worker died" in lost[0]["error"]
 
 
+@pytest.mark.long
 def test_a_late_worker_gets_the_whole_problem_and_keeps_it_private(cluster, calls, tmp_path):
     home = tmp_path / "home"
     write_files(home, {"shared/offset": "100", "elsewhere": "1000"})
@@ -114,6 +115,7 @@ def test_a_late_worker_gets_the_whole_problem_and_keeps_it_private(cluster, call
     wait_until(lambda: not list(cluster.tmp.glob("hillclimb-dask-*/search-*")))
 
 
+@pytest.mark.long
 def test_a_scoring_that_loses_its_worker_is_done_again_without_a_new_call(cluster, calls, tmp_path):
     verifier = """\
     #!/bin/sh
@@ -132,6 +134,7 @@ def test_a_scoring_that_loses_its_worker_is_done_again_without_a_new_call(cluste
     assert calls.made() == [["c001", "doomed"]]
 
 
+@pytest.mark.long
 def test_an_outcome_outlives_its_worker_though_the_search_has_not_read_it(cluster, calls, tmp_path):
     first = cluster.worker("first")
     calls.hold("c001")

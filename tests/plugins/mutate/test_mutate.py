@@ -258,6 +258,7 @@ def test_numbers_only_declines_code_without_numbers_and_new_code_that_fails(code
         write([baseline, parent], parent, 0, numbers_only=True)
 
 
+@pytest.mark.long
 def test_with_nothing_to_tune_it_stops_a_search_of_its_own_but_not_a_mixed_one(tmp_path):
     problem = make_problem(tmp_path / "problem", {"baseline.py": "print(len(''))\n"})
     alone = hillclimb("run", problem, "--set", "agent_params.numbers_only=true", status=1)
@@ -367,6 +368,7 @@ SAMPLES += [path.with_name("baseline.py") for path in SAMPLES if "matrix" not in
     st.lists(st.none() | st.sampled_from([0.0, 1.0]) | st.floats(-1e300, 1e300), min_size=15),
     st.integers(0, 2**63),
 )
+@pytest.mark.long
 def test_any_history_gives_new_and_valid_python(path, scores, seed):
     history = [candidate(0, {NAME: path.read_text()}, 0.0)]
     for step, score in enumerate(scores):

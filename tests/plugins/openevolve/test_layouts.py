@@ -89,6 +89,7 @@ def test_a_variable_that_the_evaluator_reads_is_passed_as_the_warning_says():
     assert hillclimb_json("verify", "theirs", "--set", option, env={"TASK_ID": "7"})["score"] == 7
 
 
+@pytest.mark.long
 def test_a_note_that_changes_beside_the_evaluator_does_not_stop_a_run_but_its_data_does():
     evaluator = "def evaluate(path): return {'a': x(path) * int(open('weight.txt').read())}"
     theirs = folder(evaluator, **{"weight.txt": "2", "run.log": "", "openevolve_output/a": ""})

@@ -104,6 +104,7 @@ def clipboard(page):
     return page.evaluate("navigator.clipboard.readText()")
 
 
+@pytest.mark.long
 def test_every_change_of_a_byte_shows_and_code_and_patch_are_saved_exactly(tmp_path, visit):
     texts = ["\ufeffé = 1\r\n\t\u202e\x1b \r\nend", "\ufeffé = 2\r\n", "\udcff\U0001f480\r"]
     with Search(run_dir="run") as search:

@@ -57,6 +57,7 @@ def test_watch_serves_only_its_page_and_only_to_this_machine(run):
     assert before == {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
 
 
+@pytest.mark.long
 def test_updates_keep_the_zoom_and_the_selected_text(monkeypatch, visit):
     seconds = 0
     monkeypatch.setattr("hillclimb.recorder.monotonic", lambda: seconds)

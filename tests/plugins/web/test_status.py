@@ -91,6 +91,7 @@ def test_a_stop_reason_is_shown_whole_with_its_cure(tmp_path, visit):
     assert details in page.locator("#ending").inner_text()
 
 
+@pytest.mark.long
 def test_ideas_hints_pruned_branches_and_agents_are_shown_as_text(tmp_path, visit):
     write = f'{COUNTING_AGENT}; echo "SUMMARY: <b>Idea</b> of $HILLCLIMB_CANDIDATE_ID"'
     agent = {"agent": "command", "agent_params": {"command": write}}

@@ -99,7 +99,9 @@ class Command(Agent):
         attempt.summary = attempt.summary or "".join(summaries[-1:]).strip()
         failed = finished.exit_code or finished.exceeded
         has_nothing = failed and _is_unchanged(attempt)
-        sentence = exit_sentence("The agent's command", finished) if has_nothing else ""
+        sentence = exit_sentence("The agent's command", finished) if failed else ""
+        if failed and not has_nothing:
+            attempt.log(f"[{sentence} What it had changed is scored.]")
         if has_nothing and (cure := self._cure(attempt.folder, finished, sentence)):
             attempt.spend(Usage())  # it never reached a model
             raise AgentUnavailable(f"{sentence}\n{cure}")
@@ -147,7 +149,8 @@ class Command(Agent):
 
 def _is_unchanged(attempt: Attempt) -> bool:
     with suppress(SolutionError):
-        return attempt.solution() in ({}, attempt.brief.files)
+        files = attempt.solution()  # `tool > solution.py` empties the file before the tool fails
+        return files == attempt.brief.files or not any(text.strip() for text in files.values())
     return False
 
 

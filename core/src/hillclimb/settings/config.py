@@ -109,7 +109,7 @@ class AttemptLimits(Settings):
     file_mb: int = Field(2048, gt=0)
     """Any one file that a process writes; all of them may hold four times this."""
     solution_mb: int = Field(16, gt=0)
-    """All the files of one solution."""
+    """What one attempt may add to a solution's files."""
 
 
 def _without_nulls(data: Any) -> Any:

@@ -148,7 +148,7 @@ class _Check:
             return "resume"
         if again() != reference:
             return "randomness"
-        if again(hash_seed=2) != reference or again(hash_seed=3) != reference:
+        if any(again(hash_seed=seed) != reference for seed in range(2, 12)):  # two may agree
             return "hash-order"
         return "clock" if again(fake_clock=False) != reference else "resume"
 

@@ -106,8 +106,9 @@ class Chat(ModelAgent):
         return None
 
     def check(self, problem: Problem, budget: Budget) -> None:
+        url = self._url  # which raises for an address that a run must not store
         if budget.cost_usd:
-            self.require_price(budget, self.params.model, self._url)
+            self.require_price(budget, self.params.model, url)
 
     def write(self, attempt: Attempt) -> None:
         files, shown = attempt.brief.files, self._show_code(attempt)

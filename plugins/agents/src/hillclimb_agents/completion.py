@@ -91,15 +91,17 @@ class Completion:
     error: Any = None
     service_tier: str = ""
     fingerprint: str = ""
+    has_begun: bool = False  # a Responses stream had started to write, so tokens were used
 
     @property
     def is_cut_off(self) -> bool:
-        return self.finish_reason in ("length", "max_tokens", "max_output_tokens", "model_length")
+        reasons = ("length", "max_tokens", "max_output_tokens", "model_length")
+        return self.finish_reason in (*reasons, "model_context_window_exceeded")
 
     @property
     def is_refused(self) -> bool:
         """Gemini adds its reason, as in `content_filter: RECITATION`."""
-        reasons = ("content_filter", "refusal", "safety", "recitation")
+        reasons = ("content_filter", "refusal", "safety", "recitation", "sensitive")
         return bool(self.refusal) or self.finish_reason.startswith(reasons)
 
 
@@ -117,7 +119,7 @@ def parse_completion(body: str) -> Completion:
     errors = [*(chunk.error for chunk in chunks), *(choice.error for choice in choices)]
     error = next(filter(None, errors), None)
     finish = next((c.finish_reason.lower() for c in choices if c.finish_reason), "")
-    broke_off = finish in ("error", "abort", "insufficient_system_resource")
+    broke_off = finish in ("error", "abort", "insufficient_system_resource", "network_error")
     return Completion(
         is_complete=bool(choices and (finish or ended)) and not (error or broke_off),
         text="".join(choice.message.content for choice in choices),
@@ -128,6 +130,7 @@ def parse_completion(body: str) -> Completion:
         error=error,
         service_tier=next((c.service_tier for c in reversed(chunks) if c.service_tier), ""),
         fingerprint=next((chunk.system_fingerprint for chunk in chunks), ""),
+        has_begun=bool(re.search(r'"type": ?"response\.[\w.]+\.delta"', body)),
     )
 
 

@@ -92,9 +92,8 @@ class Endpoint:
         """None if the call was cut off, so that nobody knows what the provider will charge."""
         counts, reply = completion.usage or Counts(), completion.text + completion.reasoning
         if error and not (counts.input or counts.total_tokens or counts.reported_cost):
-            if isinstance(error, TransientError):
-                return None if error.reached else Usage()
-            return None if reply else Usage()
+            has_reached = isinstance(error, TransientError) and error.reached
+            return None if reply or completion.has_begun or has_reached else Usage()
         if isinstance(error, TransientError) and not completion.finish_reason:
             return None  # some servers count as they go
         read, written = counts.input, counts.output

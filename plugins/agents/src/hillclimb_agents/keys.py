@@ -1,8 +1,11 @@
 """Which environment variable holds the key for a server."""
 
 import os
+import re
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+from hillclimb.sdk import ConfigError
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -19,7 +22,13 @@ _LOCAL_DOMAINS = (".local", ".localhost", ".lan", ".internal", ".home.arpa", ".t
 
 
 def default_url() -> str:
-    return os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or OPENAI_URL
+    url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or OPENAI_URL
+    if re.search(r"//[^/]*:[^/]*@|\?", url):
+        raise ConfigError(
+            "OPENAI_BASE_URL holds a password or a query, and a run stores its address. "
+            "Take that out, and give the key in OPENAI_API_KEY."
+        )
+    return url
 
 
 class ApiKey:
@@ -54,7 +63,8 @@ def _usual_variables(url: str) -> list[str]:
     host = urlsplit(url).hostname or ""
     if host == "localhost" or (_is_address(host) and ip_address(host).is_loopback):
         return ["OPENAI_API_KEY"]
-    domain = ["llm"] if _is_address(host) else host.split(".")[-2:]
+    labels = 3 if re.search(r"\.(ac|co|com|edu|gov|net|org)\.\w\w$", host) else 2  # as in co.uk
+    domain = ["llm"] if _is_address(host) else host.split(".")[-labels:]
     names = [
         "OPENAI_API_KEY" if url == default_url() else None,
         _VARIABLES.get(".".join(domain)),

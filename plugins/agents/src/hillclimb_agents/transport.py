@@ -68,12 +68,16 @@ class Transport:
         return response
 
     async def _receive(self, request: Request, response: Response) -> None:
+        try:
+            http_client = openai.DefaultAsyncHttpxClient(event_hooks={"request": [_trace]})
+        except (ValueError, httpx2.InvalidURL) as error:
+            raise httpx2.ProxyError("the proxy in the environment cannot be used") from error
         client = openai.AsyncOpenAI(
             base_url=self.url,
             api_key=self.key or "none",
             max_retries=0,  # each try must ask the ledger
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"request": [_trace]}),
+            http_client=http_client,
         )
         async with client:
             answer = await client.post(
