@@ -2,7 +2,7 @@
 
     python tests/benchmarks/bundled.py [--seeds 5] [PROBLEM ...]
 
-The five others were written after `mutate`. Only `tin-can` has since led to a change in it.
+Of the five others, only `tin-can` had any influence on `mutate`.
 The exit status is 1 if a problem beats its baseline in fewer than four seeds of five.
 """
 
