@@ -99,7 +99,8 @@ def installs(session: nox.Session) -> None:
 def soak(session: nox.Session) -> None:
     """200 kills at random instants, and the sandbox's slower tests."""
     develop(session)
-    pytest(session, "-m", "slow", "tests/e2e/test_crashes.py", "tests/core/sandbox")
+    files = ("tests/e2e/test_crashes.py", "tests/e2e/test_steering.py", "tests/core/sandbox")
+    pytest(session, "-m", "slow", *files)
 
 
 @nox.session
