@@ -49,9 +49,7 @@ class RunClient(RunReader):
     def ask(self, candidate_id: str = "") -> dict[str, Any] | None:
         """A new step, or None once the search is over. An id picks up a step that is out."""
         event = self._send(Request("ask", wellformed(candidate_id)))
-        if isinstance(event, events.Asked):
-            candidate_id = event.step.candidate_id
-        elif isinstance(event, events.Assigned):
+        if isinstance(event, events.Asked | events.Assigned):
             candidate_id = event.candidate_id
         return self._step(self.run.find(candidate_id).candidate_id) if candidate_id else None
 

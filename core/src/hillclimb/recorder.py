@@ -111,7 +111,7 @@ class Recorder:
         """Records a step's code before it is scored, so that a crash cannot cost it again."""
         code, texts = self._store.new_code(files, fingerprint)
         name, seconds = step.candidate_id, self._seconds()
-        start = self.run.get(step.parent_id) if step.parent_id else self.run.baseline
+        start = self.run.start_of(step)
         summary = summary.strip() or gist(start.files if start else {}, files)
         written = events.Written(name, code, seconds, NO_USAGE, _now(), _one_line(summary))
         self._store.append([*texts, written])

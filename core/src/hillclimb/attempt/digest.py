@@ -43,7 +43,7 @@ def _recent(run: Run) -> list[Candidate]:
 
 
 def _idea(run: Run, candidate: Candidate) -> str:
-    start = run.get(candidate.parent_id) if candidate.parent_id else run.baseline
+    start = run.start_of(candidate)
     before = f"{start.val_score:.10g} -> " if start and start.is_scored else ""
     origin = f" from {start.candidate_id}" if start else ""
     scores = f"{before}{candidate.val_score:.10g}"

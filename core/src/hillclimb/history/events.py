@@ -184,6 +184,10 @@ class Asked(Event, frozen=True):
     time: UnixTime = 0.0
     request: str | None = None  # only for a step that is handed to an outside agent
 
+    @property
+    def candidate_id(self) -> str:
+        return self.step.candidate_id
+
 
 class Assigned(Event, frozen=True):
     """An open step passes to another agent."""

@@ -50,9 +50,9 @@ class Records:
             and candidate.position not in self.unverified
         ]
 
-    def gains(self) -> dict[str, float]:
-        """By id: how far each record was above the one before."""
-        records = [self._candidates[position] for position in self.positions]
+    def gains(self, last: int = 0) -> dict[str, float]:
+        """By id: how far each record, or each of the `last`, was above the one before it there."""
+        records = [self._candidates[position] for position in self.positions[-last:]]
         return {
             new.candidate_id: max(0.0, (new.fitness or 0.0) - (old.fitness or 0.0))
             for old, new in zip(records[:1] + records, records, strict=False)

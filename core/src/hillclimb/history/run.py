@@ -115,6 +115,10 @@ class Run:
     def get(self, candidate_id: str) -> Candidate:
         return self.candidates[self._positions[candidate_id]]
 
+    def start_of(self, attempt: Step | Candidate) -> Candidate | None:
+        """Its parent or, for a draft, the baseline."""
+        return self.get(attempt.parent_id) if attempt.parent_id else self.baseline
+
     def find(self, name: str) -> Candidate:
         """The candidate that a user means by `c007`, `C7`, `7` or `best`."""
         word = name.strip().lower()

@@ -49,7 +49,6 @@ class Runner:
         only after the attempts in flight have been recorded.
         """
         self._attempts.on_finish = on_finish or self._attempts.on_finish
-        is_outside = self._is_outside
         with self._opened():
             has_ended = self._run.stopped and self._run.stopped == self.recorder.reason_to_stop()
             if self._run.open_steps or self._run.stop_requested or not has_ended:
@@ -57,9 +56,9 @@ class Runner:
             self._warn_if_unsandboxed()
             self._run_exclusively(self._prepare())
             self._obey_waiting_commands()
-            self._drive(lambda: self._start_attempts(score_only=score_only or is_outside))
+            self._drive(lambda: self._start_attempts(score_only=score_only or self._is_outside))
             reason = self.recorder.reason_to_stop()
-            if is_outside and not score_only and (not reason or self._run.outside):
+            if self._is_outside and not score_only and (not reason or self._run.outside):
                 return self._stop(WAITING)
             if reason != "stopped":
                 self._run_exclusively(self._conclude())

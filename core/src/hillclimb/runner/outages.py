@@ -51,7 +51,7 @@ class Outages:
         self._any_answer = True
         self._declines.clear()
         agent, wasted = self._context.agents.get(candidate.agent or ""), self._wasted
-        start = self._run.get(candidate.parent_id) if candidate.parent_id else self._run.baseline
+        start = self._run.start_of(candidate)
         is_unchanged = candidate.code_hash in ("", start and start.code_hash)
         is_paid = bool(agent and agent.paid)
         if candidate.status != "abandoned" or not (is_unchanged or is_paid):

@@ -116,8 +116,7 @@ class RequestHandler:
         """Hands a step to an outside agent, with a folder and a prompt."""
         if done := self._run.requests.get(request.id):
             assert isinstance(done, events.Asked | events.Assigned)
-            name = done.step.candidate_id if isinstance(done, events.Asked) else done.candidate_id
-            step = self._run.open_steps.get(name)
+            step = self._run.open_steps.get(done.candidate_id)
         elif request.candidate_id:
             step = self._outside_step(request.candidate_id)
         else:
@@ -142,9 +141,11 @@ class RequestHandler:
             error = f"The agent gave it up. {summary}".strip()
             self._attempts.record_outcome(step, None, Outcome("abandoned", error=error), request.id)
         else:
-            folder, start = self._folder.step(step.candidate_id), self._attempts.brief(step).files
+            folder, start = self._folder.step(step.candidate_id), self._run.start_of(step)
             try:
-                files = collect_solution(self._context.workspace, folder, start)
+                files = collect_solution(
+                    self._context.workspace, folder, start.files if start else {}
+                )
             except SolutionError as error:
                 raise ConfigError(f"{error} Correct that in {folder}, and tell again.") from None
             if not any(text.strip() for text in files.values()):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise
 from math import exp
 from typing import NamedTuple
 
@@ -73,16 +72,13 @@ def _best_buy(run: Run, attempts: dict[str, int]) -> str:
         if own + weight[name] / 2 < share * sum(spent.values()):
             return name
 
-    records = run.journal.records()[-RECENT * len(attempts) :]
-    gains = {
-        new.position: (new.fitness or 0) - (old.fitness or 0) for old, new in pairwise(records)
-    }
+    gains = run.records.gains(RECENT * len(attempts))
 
     def gain_per_dollar(name: str) -> float:
         keep = exp(-price[name] / max(price.values()) / MEMORY)
         gain = calls = 0.0
         for candidate in run.journal.finished_by(name)[-RECENT:]:
-            gain = keep * gain + max(0.0, gains.get(candidate.position, 0.0))
+            gain = keep * gain + gains.get(candidate.candidate_id, 0.0)
             calls = keep * calls + 1
         return gain / calls / price[name] if gain else 0.0
 

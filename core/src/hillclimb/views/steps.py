@@ -4,7 +4,6 @@ from textwrap import indent
 from typing import Any
 
 from hillclimb.history.candidate import Candidate
-from hillclimb.history.files import WHOLE_FOLDER
 from hillclimb.history.run import Run
 from hillclimb.selection.budget import reason_to_stop
 from hillclimb.views.reader import RunReader
@@ -34,7 +33,7 @@ def describe_result(reader: RunReader, candidate: Candidate) -> str:
             lines.append(indent("\n".join(line[:300] for line in tail), "  "))
         lines.append(best_sentence(run))
     else:
-        start = run.get(candidate.parent_id) if candidate.parent_id else run.baseline
+        start = run.start_of(candidate)
         score = score_format(c.val_score for c in (candidate, start, run.best) if c)
         lines = [f"{name} scores {score(candidate.val_score)}"]
         if start and start.is_scored and start is not candidate:
@@ -65,7 +64,7 @@ def best_sentence(run: Run) -> str:
     figure = estimate(run, run.best)
     if not (run.best and figure):
         return "No candidate has a score."
-    score = score_format([figure.score, *leading_scores(run)])
+    score = score_format(leading_scores(run))
     afresh = " when it was measured afresh" * (figure.score != run.best.val_score)
     return f"The best is {run.best.candidate_id}, at {score(figure.score)}{afresh}."
 
@@ -73,7 +72,6 @@ def best_sentence(run: Run) -> str:
 def _ending(reader: RunReader) -> str:
     if out := ", ".join(sorted(reader.run.outside)):
         return f"No new step will be given. Still out, to be told: {out}."
-    is_project = reader.run.problem and reader.run.problem.solution == WHOLE_FOLDER
-    how = "--branch NAME, or --patch" if is_project else "--to DIR"
+    how = "--branch NAME, or --patch" if reader.run.is_project else "--to DIR"
     take = f"hillclimb best {short_path(reader.run_dir)} {how}"
     return f"The search is over.\n\n{reader.describe()}\nTake the best with: {take}"
